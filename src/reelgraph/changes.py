@@ -5,16 +5,32 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias, get_args
 
-from reelgraph.model import NO_TIME, Credit
+from reelgraph.model import NO_TIME, Credit, latest_time
 
 
 class Rate(NamedTuple):
-    """Set a rating, replacing an earlier one. Adds the user if new; the item must exist."""
+    """Set a rating in place of the stored one. Adds the user if new; the item must exist.
+
+    A store skips it where `overrules` says that the stored rating stays. `is_dated` tells that the
+    caller gave the timestamp; without it, the rating is being made now.
+    """
 
     user: str
     item: str
     rating: float | None
     timestamp: int | None
+    is_dated: bool = False
+
+    def overrules(self, rating: float | None, timestamp: int | None) -> bool:
+        """Whether this replaces the stored rating of the same user and item.
+
+        A rating beats a plain interaction, and of two of a kind the later wins.
+        """
+        if (self.rating is None) != (rating is None):
+            return rating is None
+        if not self.is_dated or self.timestamp is None or timestamp is None:
+            return True
+        return not self.timestamp < timestamp <= latest_time()
 
     def as_numbers(self) -> tuple[float, int]:
         """Rating and time as arrays hold them."""
@@ -97,7 +113,13 @@ def runs_of_ratings(changes: Sequence[Change]) -> Iterator[list[Rate | Unrate] |
 
 def encode(changes: Sequence[Change]) -> str:
     """The stored form of changes: class names and field order are part of the file format."""
-    return json.dumps([[type(change).__name__, *change] for change in changes])
+    # Only ratings that took effect are logged, so `is_dated` has served its purpose.
+    return json.dumps(
+        [
+            [type(change).__name__, *(change[:-1] if isinstance(change, Rate) else change)]
+            for change in changes
+        ]
+    )
 
 
 def decode(text: str) -> list[Change]:

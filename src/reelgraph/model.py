@@ -1,6 +1,7 @@
 """The records that users pass in and get back."""
 
 import math
+import time
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
@@ -17,6 +18,22 @@ MAX_ID_LENGTH = 1_000
 MIN_TIMESTAMP, MAX_TIMESTAMP = -62_135_596_800, 253_402_300_799
 # Stands for "no timestamp" in arrays, and sorts before every real one.
 NO_TIME = -(2**63)
+# A wrong clock or time zone puts a time up to a day ahead. Anything later is a mistake.
+CLOCK_TOLERANCE_SECONDS = 86_400
+
+
+def latest_time() -> int:
+    """The latest timestamp that can be true. A stored one beyond it counts as no timestamp."""
+    return int(time.time()) + CLOCK_TOLERANCE_SECONDS
+
+
+def why_too_late(seconds: float) -> str:
+    """What is wrong with a timestamp beyond `latest_time`, to follow the value in a message."""
+    for unit, per_second in (("milliseconds", 1e3), ("microseconds", 1e6), ("nanoseconds", 1e9)):
+        if seconds / per_second <= latest_time():
+            day = time.strftime("%Y-%m-%d", time.gmtime(seconds / per_second))
+            return f"is more than a day ahead. If it counts {unit}, it means {day}"
+    return "is more than a day ahead"
 
 
 def as_id(value: object, field: str) -> str:
