@@ -7,6 +7,7 @@ from typing import cast
 import polars as pl
 
 _NOTHING = r"(?i)^(#?n/?a|nan|nat|null|none|nil|unknown|<na>|\\N|-+|\?)$"
+_FAILED_FORMULA = r"^#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!)$"
 
 
 def per_value(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -60,7 +61,8 @@ def trimmed(cells: pl.Series) -> pl.Series:
 def tidied(cells: pl.Series) -> pl.Series:
     """Trimmed, and without the differences that nobody sees, such as a Mac's split accents."""
     unseen = {"\xa0": " ", "\u200b": "", "\ufeff": ""}
-    return trimmed(as_text(cells).str.replace_many(unseen)).str.normalize("NFC")
+    text = as_text(cells).str.replace_many(unseen).str.replace(_FAILED_FORMULA, "")
+    return trimmed(text).str.normalize("NFC")
 
 
 def says_nothing(cells: pl.Series) -> pl.Series:

@@ -15,7 +15,7 @@ MAX_CELLS = 20_000_000
 
 
 def read_workbook(file: File, hints: Hints) -> list[Table]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, CellError
 
     if file.members() is not None:
         raise InputError(f"{file.name} is a zip in a folder or zip. Import it by itself.", "file")
@@ -24,7 +24,7 @@ def read_workbook(file: File, hints: Hints) -> list[Table]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.content()))
         sheets = {
             sheet: book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
-                skip_empty_area=False
+                skip_empty_area=False, preserve_errors=True
             )
             for sheet in book.sheet_names
         }
@@ -33,7 +33,10 @@ def read_workbook(file: File, hints: Hints) -> list[Table]:
     tables = []
     for sheet, cells in sheets.items():
         name = f"{file.name}, sheet {sheet}" if len(sheets) > 1 else file.name
-        found = [(line, list(map(cell_text, row))) for line, row in enumerate(cells, 1)]
+        found = [
+            (line, [cell.value if isinstance(cell, CellError) else cell_text(cell) for cell in row])
+            for line, row in enumerate(cells, 1)
+        ]
         shape = rows.find_shape(found[: rows.SAMPLE_ROWS], hints.names)
         rows.check_size(name, len(shape.columns))
         faults: list[rows.Fault] = []
