@@ -10,7 +10,7 @@ import typer
 from reelgraph import checks
 from reelgraph.cli import parameters as p
 from reelgraph.cli.output import Format, fail, note, print_csv, print_table, show, show_record
-from reelgraph.cli.reading import DATES_HELP, ENCODING_HELP, Dates
+from reelgraph.cli.reading import with_table_reading
 from reelgraph.errors import InputError, UnknownItemError
 from reelgraph.personal.records import FileReport, Unmatched
 from reelgraph.recommender import Recommender
@@ -30,13 +30,15 @@ def _argument(text: str) -> Any:
 
 
 def _for_file(flag: str, text: str) -> Any:
-    return typer.Option(flag, help=text, rich_help_panel="From a file")
+    return typer.Option(flag, help=text, rich_help_panel="Reading files")
 
 
 @commands.command(context_settings={"ignore_unknown_options": True})
+@with_table_reading
 @p.with_graph()
 def rate(
     graph: Recommender,
+    reading: dict[str, Any],
     user: Annotated[str, _argument("The user's id. A first rating adds the user.")],
     item: Annotated[str | None, _argument("The item's id; with --title, its title.")] = None,
     rating: Annotated[str | None, _argument("Leave it out on data without ratings.")] = None,
@@ -44,12 +46,7 @@ def rate(
     timestamp: Annotated[
         str | None, typer.Option(help="A date, or seconds since 1970. By default, now.")
     ] = None,
-    file: Annotated[
-        Path | None, _for_file("--file", "A Letterboxd, IMDb or MovieLens export, or title,rating.")
-    ] = None,
-    scale: Annotated[str | None, _for_file("--scale", "The file's scale, such as 1..10.")] = None,
-    dates: Annotated[Dates | None, _for_file("--dates", DATES_HELP)] = None,
-    encoding: Annotated[str | None, _for_file("--encoding", ENCODING_HELP)] = None,
+    file: Annotated[Path | None, _for_file("--file", "A site's export, or title,rating.")] = None,
     skip_bad_rows: Annotated[bool, _for_file("--skip-bad-rows", "Store the good rows.")] = False,
     dry_run: Annotated[bool, _for_file("--dry-run", "Match, and store nothing.")] = False,
     form: p.Output = Format.TABLE,
@@ -59,18 +56,12 @@ def rate(
         if item or title or timestamp:
             raise typer.BadParameter("--file takes the place of ITEM, RATING and their options.")
         report = graph.rate_file(
-            user,
-            file,
-            scale=scale,
-            dates=dates,
-            encoding=encoding,
-            skip_bad_rows=skip_bad_rows,
-            dry_run=dry_run,
+            user, file, skip_bad_rows=skip_bad_rows, dry_run=dry_run, **reading
         )
         _show_report(report, user, dry_run, form)
     elif item is None:
         raise typer.BadParameter("Give an ITEM and a RATING, or --file.")
-    elif scale or dates or encoding or skip_bad_rows or dry_run:
+    elif reading or skip_bad_rows or dry_run:
         raise typer.BadParameter("--dry-run and the other options for a file need --file.")
     else:
         _rate_one(
@@ -133,8 +124,11 @@ def _show_report(report: FileReport, user: str, dry_run: bool, form: Format) -> 
 
     if not report.ratings:
         fail("No row has both a rating and a match in this catalogue, so nothing is stored.")
+    count = len(report.ratings) if dry_run else report.stored
+    if older := len(report.ratings) - count:
+        note(f"Older than your stored rating of the item, left out: {older:,}.")
     done = "Would store" if dry_run else "Stored"
-    note(f"{done} for {user}: {len(report.ratings):,}. Not matched: {len(missed):,}.")
+    note(f"{done} for {user}: {count:,}. Not matched: {len(missed):,}.")
 
 
 @commands.command()

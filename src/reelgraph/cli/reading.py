@@ -41,16 +41,17 @@ def _meaning_and_name(flag: str) -> tuple[str, str]:
     return meaning.strip().lower(), name
 
 
-# Passes `reading`: the keywords of `import_data` that were given.
+_TABLE_FLAGS = [
+    *(_flag(name, str | None, text, "NAME") for name, (_, text) in _COLUMN_FLAGS.items()),
+    _flag("column", list[str] | None, "Any other: title=Name. Repeat it.", "MEANING=NAME"),
+    _flag("scale", str | None, "Lowest and highest rating: 0..10."),
+    _flag("dates", Dates | None, DATES_HELP),
+    _flag("encoding", str | None, ENCODING_HELP),
+]
+# Each passes `reading`: the keywords of `rate_file`, or of `import_data`, that were given.
+with_table_reading = providing("reading", _TABLE_FLAGS, _pass_keywords)
 with_reading = providing(
     "reading",
-    [
-        *(_flag(name, str | None, text, "NAME") for name, (_, text) in _COLUMN_FLAGS.items()),
-        _flag("column", list[str] | None, "Any other: title=Name. Repeat it.", "MEANING=NAME"),
-        _flag("scale", str | None, "Lowest and highest rating: 0..10."),
-        _flag("dates", Dates | None, DATES_HELP),
-        _flag("encoding", str | None, ENCODING_HELP),
-        _flag("item_lists", bool, "Each line is a user, then that user's items."),
-    ],
+    [*_TABLE_FLAGS, _flag("item_lists", bool, "Each line is a user, then that user's items.")],
     _pass_keywords,
 )

@@ -1,6 +1,8 @@
 """Which item a row means: by external id, then by the catalogue's id, then by title and year."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 from reelgraph.graph.texts import Texts
@@ -16,11 +18,36 @@ class RowMatcher:
         self._titles = titles
         self._catalogue = titles.snapshot.catalogue
         self._searches = 0
+        self._trusts_ids = True
 
     def holds_titles(self, keys: list[str]) -> bool:
         """Decided for a whole column, since `300` may be the id of one film and another's title."""
         ids = sum(self._catalogue.ids.find(key) is not None for key in keys)
-        return ids < len(keys) and ids < sum(bool(self._titles.match(key)) for key in keys)
+        return ids < len(keys) and ids < self.count_titles(keys)
+
+    def count_titles(self, texts: Iterable[str]) -> int:
+        return sum(bool(self._titles.match(text)) for text in texts)
+
+    def is_titled(self, key: str | None, title: str | None) -> bool:
+        item = self._catalogue.ids.find(key or "")
+        return item is not None and item in self._titles.match(title or "")
+
+    def are_release_years(self, keys: Iterable[str | None], cells: Iterable[str | None]) -> bool:
+        """Whether most cells hold the year of the item whose title or id is beside them."""
+        fits = [
+            self._same_year(int(year[0]), item)
+            for key, cell in zip(keys, cells, strict=True)
+            if key and (year := re.search(r"\b[0-9]{4}\b", cell or ""))
+            for item in self._titles.match(key)[:1] or [self._catalogue.ids.find(key)]
+            if item is not None
+        ]
+        return fits.count(True) > fits.count(False)
+
+    def weigh_ids(self, entries: Iterable[Entry]) -> None:
+        """Where years contradict half of the ids, the others fit only by chance."""
+        items = ((e.year, self._catalogue.ids.find(e.item)) for e in entries if e.item)
+        fits = [self._same_year(year, item) for year, item in items if item is not None]
+        self._trusts_ids = fits.count(False) < max(fits.count(True), 1)
 
     def match(self, entry: Entry) -> int | Unmatched:
         items = self._items(entry)
@@ -42,18 +69,25 @@ class RowMatcher:
         return missed._replace(candidates=tuple(near))
 
     def _items(self, entry: Entry) -> list[int]:
-        by_id = (entry.imdb_id and self._by_imdb.get(_number(entry.imdb_id))) or [
+        # TMDB gives its series the same numbers as its films.
+        tmdb_id = entry.tmdb_id if entry.is_film else None
+        by_id = [
             item
-            for item in (self._by_tmdb.get(_number(entry.tmdb_id), ()) if entry.tmdb_id else ())
+            for item in self._by_imdb.get(_number(entry.imdb_id or ""))
+            or self._by_tmdb.get(_number(tmdb_id or ""), ())
             if not self._is_another(entry, item)
+            and (
+                self._same_year(entry.year, item) is not False
+                or item in self._titles.namesakes(entry.title or "")
+            )
         ]
         if len(by_id) == 1 or not entry.is_film:
             return by_id
         by_title = self._by_title(entry)
         if by_id:
             return [item for item in by_title if item in by_id] or by_id
-        own = self._catalogue.ids.find(entry.item) if entry.item else None
-        if own is None:
+        own = self._catalogue.ids.find(entry.item) if entry.item and self._trusts_ids else None
+        if own is None or self._same_year(entry.year, own) is False:
             return by_title
         # Beside a title or an external id, the id may be another catalogue's.
         if entry.title:
@@ -61,6 +95,11 @@ class RowMatcher:
                 [own] if own in by_title or self._catalogue.titles[own] == entry.title else by_title
             )
         return [] if entry.imdb_id or entry.tmdb_id else [own]
+
+    def _same_year(self, year: int | None, item: int) -> bool | None:
+        """Sources may differ by one year. None where either year is unknown."""
+        known = year and self._titles.describe(item).year
+        return abs(known - year) <= 1 if known and year else None
 
     def _by_title(self, entry: Entry) -> list[int]:
         for title in filter(None, (entry.title, entry.original_title)):
@@ -84,7 +123,7 @@ class RowMatcher:
     def _by_number(self, ids: Texts[str | None]) -> dict[str, list[int]]:
         items = defaultdict(list)
         for item, text in enumerate(ids.all()):
-            if text and self._titles.exists(item):
+            if text and _number(text) and self._titles.exists(item):
                 items[_number(text)].append(item)
         return items
 

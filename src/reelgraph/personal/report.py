@@ -1,8 +1,16 @@
 """From a personal file's table to ratings of the catalogue's items, on the database's scale."""
 
+from collections.abc import Mapping
+
 from reelgraph.graph.titles.index import Titles
 from reelgraph.model import NO_TIME, Rating, Scale
-from reelgraph.personal.layouts import layout_of, read_entries
+from reelgraph.personal.layouts import (
+    find_columns,
+    layout_of,
+    missing_column,
+    read_entries,
+    rows_of,
+)
 from reelgraph.personal.matching import RowMatcher
 from reelgraph.personal.records import Entry, FileReport, Unmatched
 from reelgraph.readers.table import Table
@@ -10,12 +18,23 @@ from reelgraph.readers.times import DateOrder
 
 
 def match_table(
-    table: Table, titles: Titles, scale: Scale | None, dates: DateOrder | None, skip_bad_rows: bool
+    user: str | None,
+    table: Table,
+    titles: Titles,
+    *,
+    named: Mapping[str, str | int | None],
+    scale: Scale | None,
+    dates: DateOrder | None,
+    skip_bad_rows: bool,
 ) -> FileReport:
     """The report of a dry run."""
     snapshot, layout, matcher = titles.snapshot, layout_of(table), RowMatcher(titles)
     scale = scale or layout.scale or snapshot.scale
-    entries = read_entries(table, layout, scale, snapshot.settings.scale is not None, dates)
+    columns = find_columns(table, layout, named, matcher)
+    if snapshot.settings.scale and not columns["rating"]:
+        raise missing_column(table, "rating")
+    table = rows_of(user, table, columns["user"])
+    entries = read_entries(table, layout, columns, scale, dates)
     if not skip_bad_rows:
         table.check("Nothing is stored. To store the other rows, use --skip-bad-rows.")
 
@@ -33,6 +52,7 @@ def match_table(
     if rated and (scale.zero, scale.high) != (snapshot.scale.zero, snapshot.scale.high):
         notes.append(f"Ratings are converted to this database's scale, {snapshot.scale}.")
 
+    matcher.weigh_ids(entries)
     latest: dict[int, Entry] = {}
     unmatched = []
     for entry in sorted(entries, key=lambda e: NO_TIME if e.timestamp is None else e.timestamp):

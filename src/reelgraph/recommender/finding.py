@@ -1,5 +1,6 @@
 """Items by title, and one person's ratings by title."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -44,16 +45,18 @@ class Finding(Editing):
         source: Any,
         *,
         name: str | None = None,
+        columns: Mapping[str, str | int | None] | None = None,
         scale: str | tuple[float, float] | None = None,
         dates: "DateOrder | None" = None,
         encoding: str | None = None,
         skip_bad_rows: bool = False,
         dry_run: bool = False,
     ) -> FileReport:
-        """Store one person's ratings from a Letterboxd, IMDb or MovieLens export, or a typed list.
+        """Store one person's ratings from a site's export or a typed list.
 
         `source` is a path, a data frame, or a file's bytes with its `name`. `scale` is the file's,
         where it is neither the site's nor the database's. `dates` is "day-first" or "month-first".
+        `columns` names columns as in `import_data`, such as `{"title": "Film"}`.
 
         Rows that match no item, or several, are listed in the report and the rest are stored. A
         bad row stops everything, unless `skip_bad_rows`. A `dry_run` stores nothing, and needs no
@@ -62,12 +65,15 @@ class Finding(Editing):
         from reelgraph.personal.layouts import open_table
         from reelgraph.personal.report import match_table
 
-        if user is not None or not dry_run:
-            checks.new_id(user, "user")
-        stated = None if scale is None else Scale.of(scale)
-        table = open_table(source, name, encoding)
-        titles = self._titles.of(self._live.current())
-        report = match_table(table, titles, stated, dates, skip_bad_rows)
+        report = match_table(
+            None if user is None and dry_run else checks.new_id(user, "user"),
+            open_table(source, name, encoding),
+            self._titles.of(self._live.current()),
+            named=columns or {},
+            scale=None if scale is None else Scale.of(scale),
+            dates=dates,
+            skip_bad_rows=skip_bad_rows,
+        )
         if dry_run:
             return report
         rows = [(user, each.item, each.rating, each.timestamp) for each in report.ratings]
