@@ -49,6 +49,7 @@ def rate(cli, graph, tmp_path):
         ),
         ("title,Jahr,rating\nFargo,1996,5\nGood,2008,1\nBrazil,2020,3\n", {"40": 5, "3": 1}),
         ("title,seen in,rating\nFargo,2021,5\n", {"40": 5}),
+        ("item,rating\n40.0,5\n50.0,3\n", {"40": 5, "50": 3}),
         ("id,rating\n1,5\n2,3\n", {"1": 5, "2": 3}),
         ("item_id,year,rating\n1,1996,5\n2,1989,4\n3,1950,3\n", {"1": 5, "2": 4}),
         ("item_id,year,rating\n1,1996,5\n2,1970,4\n3,1950,3\n", {}),
@@ -96,7 +97,9 @@ Kids,Balloon Town,thumb,,2,2020-01-01 00:00:00
 def test_netflix_gives_the_stars_and_thumbs_of_one_profile(graph):
     with pytest.raises(InputError, match="one of them: me, Kids"):
         graph.rate_file("you", NETFLIX.encode())
-    graph.rate_file("me", NETFLIX.encode())
+    with pytest.raises(InputError, match="line 4, column Thumbs Value"):
+        graph.rate_file("me", NETFLIX.replace(",,3,", ",,4,").encode())
+    graph.rate_file("me", f"My ratings,2023\n{NETFLIX}".encode())
     assert dated(graph) == {
         "40": (3, day("2014-01-02T03:04:05")),
         "50": (1, day("2019-01-01")),
@@ -122,7 +125,7 @@ def test_trakt_rates_films_out_of_ten_and_no_series_as_a_film(graph):
     assert [row.reason for row in report.unmatched] == ["not found", "not a film", "not a film"]
 
 
-@pytest.mark.parametrize("written", ["2020-02-13", "13 Feb 2020", "13.02.20", "1581552000"])
+@pytest.mark.parametrize("written", ["2020-02-13", "13 Feb 2020", "13.02.20"])
 def test_a_column_of_dates_counts_under_any_name(graph, written):
     graph.rate_file("me", f"title,rating,gesehen\nFargo,4,{written}\n".encode())
     assert dated(graph) == {"40": (4, day("2020-02-13"))}
@@ -148,8 +151,9 @@ def test_where_two_readings_remain_the_advice_settles_it(graph, rate, text, advi
     assert all(moment > day("2020-01-01") for _, moment in dated(graph).values())
 
 
-def test_of_two_columns_of_dates_the_named_one_counts(graph, rate):
-    text = "title,rating,bought,seen\nFargo,4,2019-01-01,2020-02-13\n"
+@pytest.mark.parametrize("cells", ["2019-01-01,2020-02-13", ",43874", ",20200213", ",1581552000"])
+def test_where_the_time_is_in_doubt_the_named_column_counts(graph, rate, cells):
+    text = f"title,rating,bought,seen\nFargo,4,{cells}\n"
     assert "--time-column seen" in re.sub(r"\s+", " ", rate(text).err)
     rate(text, "--time-column", "seen")
     assert dated(graph) == {"40": (4, day("2020-02-13"))}

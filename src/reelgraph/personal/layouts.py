@@ -16,7 +16,7 @@ from reelgraph.readers.cells import as_file, read_table
 from reelgraph.readers.names import THINGS, USUAL_NAMES, flag, plain
 from reelgraph.readers.table import Table
 from reelgraph.readers.times import DateOrder
-from reelgraph.readers.values import as_numbers, as_text, tidied
+from reelgraph.readers.values import as_ids, as_numbers, as_text, tidied
 
 MAX_ROWS = 100_000
 _SAMPLE_ROWS = 200
@@ -68,7 +68,7 @@ _SITES = (
     Layout("Trakt", ("rated at", "movie.ids.imdb"), Scale(1.0, 10.0), {"kind": "type"}),
     Layout("Trakt", ("rated at", "show.ids.imdb"), Scale(1.0, 10.0), {"kind": "type"}),
 )
-_THUMBS_AS_STARS = {1.0: 1.0, 2.0: 4.0, 3.0: 5.0}  # down, up, and two thumbs up
+_THUMBS_AS_STARS = {0.0: None, 1.0: 1.0, 2.0: 4.0, 3.0: 5.0}  # none, down, up, two thumbs up
 
 _USUAL = {meaning: [*chain(*ranks)] for meaning, ranks in USUAL_NAMES.items()}
 _ID_OR_TITLE = [name for name in _USUAL["item"] if name in _USUAL["title"]]
@@ -91,7 +91,9 @@ _NAMES = {
 _MEANINGS = ("user", "item", "title", "year", "imdb_id", "tmdb_id", "rating", "timestamp")
 _NAMING = ("title", "key", "item", "imdb_id", "tmdb_id")
 _NOT_FILMS = "(?i)series|show|season|episode|game|podcast"
-_DATE = r"\d[-/.]\d+[-/.]\d|\b\d\d?\b.*\b(19|20)\d\d\b|^1\d{9}(\d{3})?$"
+_DATE = r"\d[-/.]\d+[-/.]\d|\b\d\d?\b.*\b(19|20)\d\d\b"
+# Seconds since 1970, a spreadsheet's days, or 20210830.
+_NUMERIC_DATE = r"^(1\d{9}(\d{3})?|[34]\d{4}|20\d\d[01]\d[0-3]\d)(\.\d+)?$"
 
 
 def open_table(source: Any, name: str | None, encoding: str | None) -> Table:
@@ -103,7 +105,8 @@ def open_table(source: Any, name: str | None, encoding: str | None) -> Table:
             file = min(ratings, key=lambda each: each.name.count("/"))
     if file and not file.path:  # A zip's member, bytes, or a pipe that has now been read.
         source, name = file.content(), file.name
-    table = read_table(source, name=name, encoding=encoding)
+    names = tuple(column for site in _SITES for column in site.columns)
+    table = read_table(source, name=name, encoding=encoding, names=names)
     if not len(table):
         table.check()
         raise InputError(f"{table.name} holds no ratings.", "file")
@@ -118,7 +121,9 @@ def _with_inner_fields(table: Table) -> Table:
     for column in table.columns:
         owner, *path = column.split(".")
         if path and path[-1].isalpha() and not table.find(path[-1]):
-            is_item = tidied(table.cells[kind]) == owner if kind else owner in THINGS
+            is_item = (
+                table.text(kind).str.to_lowercase() == owner.lower() if kind else owner in THINGS
+            )
             fields[path[-1]].append(pl.when(is_item).then(as_text(table.cells[column])))
     inner = {name: pl.coalesce(cells) for name, cells in fields.items()}
     return replace(table, cells=table.cells.with_columns(**inner))
@@ -183,11 +188,12 @@ def find_columns(
     dated = [column for column in spare if _are_dates(_sample(table, column))]
     if is_open("year"):
         found["year"] = next((column for column in released if column not in dated), None)
-    if is_open("timestamp") and not found["finished"] and dated:
-        # People do rate films as they come out, so only the user can tell these two dates apart.
-        if len(dated) > 1 or dated[0] in released:
-            doubt = f"{' or '.join(dated)} may or may not tell when you rated"
-            raise _unclear(table, doubt, "timestamp", *dated, "none")
+    numeric = [c for c in spare if _mostly(_sample(table, c).str.contains(_NUMERIC_DATE))]
+    if is_open("timestamp") and not found["finished"] and (times := dated or numeric):
+        # People do rate films as they come out, and a number may count something else.
+        if len(dated) != 1 or dated[0] in released:
+            doubt = f"{' or '.join(times)} may or may not tell when you rated"
+            raise _unclear(table, doubt, "timestamp", *times, "none")
         found["timestamp"] = dated[0]
     return found
 
@@ -304,7 +310,10 @@ def read_entries(
     table.reject(unnamed.to_series() & is_film, first, "names no item")
     fields = {
         "line": table.lines,
-        **{meaning: text(meaning) for meaning in ("key", "item", "title", "original_title")},
+        "key": as_ids(text("key")),
+        "item": as_ids(text("item")),
+        "title": text("title"),
+        "original_title": text("original_title"),
         "year": table.years(year) if year else blank,
         "imdb_id": text("imdb_id").str.extract(r"(?i)(?:^|tt)(\d+)(?:/|\.0$|$)"),
         "tmdb_id": text("tmdb_id").str.strip_suffix(".0"),
@@ -318,8 +327,9 @@ def read_entries(
 def _ratings(table: Table, column: str, layout: Layout, scale: Scale) -> pl.Series:
     ratings = table.numbers(column).replace(layout.unrated, None)
     if layout.name == "Netflix" and (thumbs := table.find("thumbs value")):
-        stars = table.numbers(thumbs).replace_strict(_THUMBS_AS_STARS, default=None)
-        ratings = ratings.fill_null(stars)
+        given = table.numbers(thumbs)
+        table.reject(~given.is_in(list(_THUMBS_AS_STARS)), thumbs, "is not 0, 1, 2 or 3")
+        ratings = ratings.fill_null(given.replace(_THUMBS_AS_STARS))
     outside = ~ratings.is_between(*scale).fill_null(True)
     table.reject(
         outside, column, f"is not from {scale}. If the file has another scale, use --scale"

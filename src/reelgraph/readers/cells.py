@@ -22,11 +22,17 @@ from reelgraph.readers.values import cell_text
 _NO_HINTS = Hints()
 
 
-def read_table(source: Any, *, name: str | None = None, encoding: str | None = None) -> Table:
+def read_table(
+    source: Any,
+    *,
+    name: str | None = None,
+    encoding: str | None = None,
+    names: tuple[str, ...] = (),
+) -> Table:
     """One table. Of several in a workbook or zip, the one with most usual column names."""
     if (file := as_file(source, name)) is None:
         return frame_table(source, name)
-    hints = Hints(encoding=encoding)
+    hints = Hints(names, encoding)
     tables = [table for each in file.members() or [file] for table in read_tables(each, hints)]
     return max(tables, key=lambda table: count_names(table.columns))
 
