@@ -70,6 +70,14 @@ def test_a_file_is_tried_and_then_stored(cli, graph, tmp_path):
     assert graph.ratings("me")[0].rating == -3
 
 
+def test_rows_older_than_what_is_stored_are_counted(cli, graph, tmp_path, monkeypatch):
+    monkeypatch.setattr(type(graph), "rate_many", lambda self, rows: len(rows) - 1)
+    (file := tmp_path / "mine.csv").write_text("item,rating\n1,3\n2,4\n3,5\n")
+    said = cli("rate", "me", "--file", file).err
+    assert "Older than your stored rating of the item, left out: 1." in said
+    assert "Stored for me: 2." in said
+
+
 def test_a_file_without_a_match_is_an_error(cli, graph, tmp_path):
     (file := tmp_path / "mine.csv").write_text("title,rating\n=Fargo,3\n")
     run = cli("rate", "me", "--file", file, "--format", "csv")

@@ -199,6 +199,7 @@ def test_a_bad_row_stores_nothing_unless_skipped(graph, value):
         ("title,rating,score\nFargo,1,2\n", "could each be your rating"),
         ("title,rating,date\nFargo,1,01/02/2024\n", "--dates"),
         ("title,rating\nFargo,9\n", "--scale"),
+        ("title,year,rating\nFargo,#REF!,4\n", "is not a year"),
         ("title,rating\nFargo,1\nMonsters, Inc.,4\n", "line 3"),
         pytest.param("title,rating\n" + "Fargo,1\n" * 100_001, "100,000 rows", id="too long"),
     ],

@@ -172,23 +172,21 @@ def find_columns(
         found["key"] = None
 
     spare = [c for c in table.columns if c not in found.values()] if layout is TYPED else []
+    samples = {column: _sample(table, column) for column in spare}
     # Small numbers may be ratings, but just as well ranks, counts or other people's averages.
-    if is_open("rating") and (
-        small := [c for c in spare if _mostly(as_numbers(_sample(table, c)) <= 10)]
-    ):
+    small = [column for column in spare if _mostly(as_numbers(samples[column]) <= 10)]
+    if is_open("rating") and small:
         doubt = f"{' or '.join(small)} may or may not be your rating"
         raise _unclear(table, doubt, "rating", *small, "none")
     if is_open("title") and not any(found[meaning] for meaning in _NAMING if meaning != "item"):
         _find_titles(table, spare, found, matcher)
     if not (label := next(filter(None, map(found.get, _NAMING)), None)):
         raise missing_column(table, "title")
-    released = [
-        c for c in spare if matcher.are_release_years(_sample(table, label), _sample(table, c))
-    ]
-    dated = [column for column in spare if _are_dates(_sample(table, column))]
+    released = [c for c in spare if matcher.are_release_years(_sample(table, label), samples[c])]
+    dated = [column for column in spare if _are_dates(samples[column])]
     if is_open("year"):
         found["year"] = next((column for column in released if column not in dated), None)
-    numeric = [c for c in spare if _mostly(_sample(table, c).str.contains(_NUMERIC_DATE))]
+    numeric = [c for c in spare if _mostly(samples[c].str.contains(_NUMERIC_DATE))]
     if is_open("timestamp") and not found["finished"] and (times := dated or numeric):
         # People do rate films as they come out, and a number may count something else.
         if len(dated) != 1 or dated[0] in released:
@@ -303,7 +301,11 @@ def read_entries(
     for column in filter(None, (columns["finished"], columns["timestamp"])):
         if times.has_nulls():
             times = times.fill_null(table.timestamps(column, dates))
-    year, rating = columns["year"], columns["rating"]
+    years, rating = blank, columns["rating"]
+    if year := columns["year"]:
+        # Without its year, a title may match the wrong remake. A year BC is only unknown.
+        years = table.years(year)
+        table.checked(year, as_numbers(table.text(year)).fill_null(years), "is not a year")
     is_film = ~text("kind").str.contains(_NOT_FILMS).fill_null(False)
     unnamed = pl.select(pl.all_horizontal(text(meaning).is_null() for meaning in _NAMING))
     first = next(filter(None, map(columns.get, _NAMING)))
@@ -314,7 +316,7 @@ def read_entries(
         "item": as_ids(text("item")),
         "title": text("title"),
         "original_title": text("original_title"),
-        "year": table.years(year) if year else blank,
+        "year": years,
         "imdb_id": text("imdb_id").str.extract(r"(?i)(?:^|tt)(\d+)(?:/|\.0$|$)"),
         "tmdb_id": text("tmdb_id").str.strip_suffix(".0"),
         "is_film": is_film,

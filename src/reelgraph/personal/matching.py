@@ -38,7 +38,7 @@ class RowMatcher:
             self._same_year(int(year[0]), item)
             for key, cell in zip(keys, cells, strict=True)
             if key and (year := re.search(r"\b[0-9]{4}\b", cell or ""))
-            for item in self._titles.match(key)[:1] or [self._catalogue.ids.find(key)]
+            for item in [*self._titles.match(key), self._catalogue.ids.find(key)][:1]
             if item is not None
         ]
         return fits.count(True) > fits.count(False)
@@ -70,11 +70,10 @@ class RowMatcher:
 
     def _items(self, entry: Entry) -> list[int]:
         # TMDB gives its series the same numbers as its films.
-        tmdb_id = entry.tmdb_id if entry.is_film else None
+        by_tmdb = self._by_tmdb.get(_number(entry.tmdb_id), []) if entry.is_film else []
         by_id = [
             item
-            for item in self._by_imdb.get(_number(entry.imdb_id or ""))
-            or self._by_tmdb.get(_number(tmdb_id or ""), ())
+            for item in self._by_imdb.get(_number(entry.imdb_id), by_tmdb)
             if not self._is_another(entry, item)
             and (
                 self._same_year(entry.year, item) is not False
@@ -123,11 +122,11 @@ class RowMatcher:
     def _by_number(self, ids: Texts[str | None]) -> dict[str, list[int]]:
         items = defaultdict(list)
         for item, text in enumerate(ids.all()):
-            if text and _number(text) and self._titles.exists(item):
+            if _number(text) and self._titles.exists(item):
                 items[_number(text)].append(item)
         return items
 
 
-def _number(external_id: str) -> str:
+def _number(external_id: str | None) -> str:
     """Spreadsheets drop leading zeros."""
-    return external_id.lstrip("0")
+    return (external_id or "").lstrip("0")

@@ -2,6 +2,7 @@
 
 import io
 import re
+from typing import Any
 
 from reelgraph.errors import InputError
 from reelgraph.readers import rows
@@ -22,7 +23,7 @@ def read_workbook(file: File, hints: Hints) -> list[Table]:
     _check_extent(file)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.content()))
-        sheets = {
+        sheets: dict[str, Any] = {
             sheet: book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
                 skip_empty_area=False, preserve_errors=True
             )
