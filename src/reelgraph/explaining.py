@@ -33,11 +33,17 @@ def explain(
     fallback: bool = False,
 ) -> Explanation:
     """The largest contributions one by one, then a remainder, so that they add up."""
-    part = evidence.part(item)
-    reasons = [_reason(snapshot, history, part, place) for place in _largest(snapshot, part)]
-    score = float(part.contributions.sum())
-    summary = _summary(snapshot, history, part, reasons, score)
-    if others := len(part.sources) - len(reasons):
+    parts = [part for part in evidence.parts(item) if len(part.sources)]
+    reasons = [
+        _reason(snapshot, history, part, place)
+        for part in parts
+        for place in _largest(snapshot, part)
+    ]
+    if len(parts) > 1:
+        reasons = sorted(reasons, key=lambda reason: -abs(reason.contribution))[:MAX_REASONS]
+    score = float(sum(part.contributions.sum() for part in parts))
+    summary = _summary(snapshot, history, parts, reasons, score)
+    if others := sum(len(part.sources) for part in parts) - len(reasons):
         rest = score - math.fsum(reason.contribution for reason in reasons)
         text = f"{_count(others, 'smaller reason')} together."
         reasons.append(Reason("remainder", None, None, rest, text))
@@ -112,7 +118,7 @@ def _like_others(history: History, share: float) -> str:
 
 
 def _summary(
-    snapshot: Snapshot, history: History, part: Part, reasons: list[Reason], score: float
+    snapshot: Snapshot, history: History, parts: list[Part], reasons: list[Reason], score: float
 ) -> str:
     if not reasons:
         return "Nothing in your ratings leads to it."
@@ -122,9 +128,11 @@ def _summary(
         return f"Popular: {first.text}"
     if first.kind == "user":
         taste = "opposite" if (first.weight or 0) < 0 else "similar"
-        raters = _count(len(part.sources), "user")
-        return f"{raters} with {taste} taste gave it {part.values.mean():.2g} on average."
-    alike = [reason for reason in leading if (reason.kind == "item") == (first.kind == "item")]
+        ratings = next(p.values for p in parts if p.relation in ("correlation", "distance"))
+        raters = _count(len(ratings), "user")
+        return f"{raters} with {taste} taste gave it {ratings.mean():.2g} on average."
+    wanted = ("item",) if first.kind == "item" else _FEATURE_PHRASES
+    alike = [reason for reason in leading if reason.kind in wanted]
     named = alike[:_NAMED_IN_SUMMARY]
     if first.kind != "item":
         kinds = dict.fromkeys(reason.kind for reason in named)

@@ -73,6 +73,11 @@ class Scale(NamedTuple):
         """The rating that stands for no stars: 1 to 5 and 0.5 to 5 are both five-star scales."""
         return 0.0 if 0 <= self.low <= 1 else self.low
 
+    @property
+    def counts_amounts(self) -> bool:
+        """Nobody rates out of more than 100, so larger numbers are amounts, such as plays."""
+        return self.low >= 0 and self.high > 100
+
     def from_stars(self, stars: float) -> float:
         """This scale's counterpart of a rating out of five."""
         return self.zero + stars * (self.high - self.zero) / 5

@@ -5,19 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelgraph.compiled import Floats, Indexes, Mask
+from reelgraph.compiled import Array, Floats, Indexes, Mask
 from reelgraph.errors import InputError, suggest
 from reelgraph.graph.catalogue import GENRE, Links
 from reelgraph.graph.matrix import History
+from reelgraph.graph.ratings import NO_HISTORY
+from reelgraph.graph.rows import Rows
 from reelgraph.graph.snapshot import Snapshot
+from reelgraph.methods.base import Method
 from reelgraph.methods.content import Content
-from reelgraph.methods.evidence import Evidence
+from reelgraph.methods.evidence import Candidates, Evidence, Part
 from reelgraph.methods.neighbors import Avoid
 from reelgraph.methods.popular import Popular
-from reelgraph.methods.selection import PRECISION, best
+from reelgraph.methods.selection import PRECISION, best, best_for_each
+from reelgraph.methods.tables import TableEvidence
 
 # Variety reorders this many of the best items, whatever the page, so that pages never overlap.
 VARIETY_POOL = 100
+# What fills a short list, each with its share of the score.
+_PADDING = ((Content(), 0.98), (Popular(), 0.02))
 
 
 class Query(NamedTuple):
@@ -36,45 +42,152 @@ class Query(NamedTuple):
 
 
 class Ranked(NamedTuple):
-    """The last `padding` items fill a short list, each with the score of its `fallback_for`."""
+    """A page of items. `evidence` is what their scores come from, padding included."""
 
     items: Indexes
     scores: Floats
-    padding: int = 0
+    evidence: Evidence
+
+    def fallback(self) -> Mask | None:
+        """Which items only fill the list. None if it needed no filling."""
+        return self.evidence.is_fallback[self.items] if isinstance(self.evidence, Padded) else None
 
 
 def rank(
     snapshot: Snapshot, history: History, evidence: Evidence, query: Query, pad: bool = False
 ) -> Ranked:
+    """With `pad`, or where the evidence has a floor, a short or weak list is `Padded`."""
     allowed = allowed_items(snapshot, history, query)
     end = query.offset + query.n
     wanted = max(end, VARIETY_POOL) if query.variety else end
     ranks, sign = snapshot.catalogue.ids.ranks, -1.0 if evidence.lowest_first else 1.0
-    reached, all_scores = evidence.candidates(allowed, wanted)
-    items, scores = best(reached, all_scores, ranks, wanted, sign, evidence.above)
-    if query.variety:
-        order = _varied(snapshot.catalogue.links, items, sign * scores, query.variety)[:end]
+    items, scores = best(*evidence.candidates(allowed, wanted), ranks, wanted, sign, evidence.above)
+    floor = evidence.floor()
+    if (pad or floor) and (len(items) < wanted or scores.item(-1) <= floor):
+        evidence = Padded(snapshot, history, evidence, pad)
+        candidates = evidence.candidates(allowed, wanted)
+        items, scores = best(*candidates, ranks, wanted, sign, evidence.above)
+    if query.variety or query.offset:
+        links, page = snapshot.catalogue.links, slice(query.offset, end)
+        order = _varied(links, items, sign * scores, query.variety)[page] if query.variety else page
         items, scores = items[order], scores[order]
-    found = len(items)
-    if pad and found < end:
-        # An item that the evidence speaks against is no better for being popular.
-        allowed[reached[all_scores < 0]] = False
-        for fallback in (Popular(), Content()):
-            if missing := end - len(items):
-                allowed[items] = False
-                offered = fallback.evidence(snapshot, history).candidates(allowed, missing)
-                more, their_scores = best(*offered, ranks, missing, 1.0, 0.0)
-                items, scores = np.append(items, more), np.append(scores, their_scores)
-    if query.offset:
-        items, scores = items[query.offset :], scores[query.offset :]
-        found = max(found - query.offset, 0)
-    return Ranked(items, scores, len(items) - found)
+    return Ranked(items, scores, evidence)
 
 
-def fallback_for(snapshot: Snapshot, history: History, item: int) -> Evidence:
-    """Popular items fill a short list, and then those that nobody has rated, by content."""
-    is_rated = len(snapshot.ratings.matrix.by_item.columns_of(item))
-    return (Popular() if is_rated else Content()).evidence(snapshot, history)
+class Lists(NamedTuple):
+    """Users' lists, end to end."""
+
+    users: Indexes
+    lengths: Array
+    items: Indexes
+    scores: Floats
+    fallback: Mask
+
+    def places(self) -> Array:
+        """Each item's place in its list, from 0."""
+        starts = np.cumsum(self.lengths) - self.lengths
+        places: Array = np.arange(len(self.items)) - starts.repeat(self.lengths)
+        return places
+
+
+def rank_each(snapshot: Snapshot, users: Indexes, method: Method, query: Query, pad: bool) -> Lists:
+    """What `rank` gives for each of these users."""
+    histories = [*map(snapshot.ratings.of, users.tolist())]
+    evidence = [method.evidence(snapshot, history) for history in histories]
+    full, items, scores = _rank_together(snapshot, histories, evidence, query)
+    rest = np.flatnonzero(~full)
+    others = [rank(snapshot, histories[each], evidence[each], query, pad) for each in rest.tolist()]
+    lengths = np.full(len(users), query.n)
+    lengths[rest] = [len(ranked.items) for ranked in others]
+    is_full = full.repeat(lengths)
+    lists = Lists(
+        users, lengths, *(np.zeros(len(is_full), kind) for kind in (np.uint32, float, bool))
+    )
+    lists.items[is_full], lists.scores[is_full] = items.ravel(), scores.ravel()
+    for end, ranked in zip(lengths.cumsum()[rest].tolist(), others, strict=True):
+        own = slice(end - len(ranked.items), end)
+        lists.items[own], lists.scores[own], lists.fallback[own] = *ranked[:2], ranked.fallback()
+    return lists
+
+
+def _rank_together(
+    snapshot: Snapshot, histories: list[History], evidence: list[Evidence], query: Query
+) -> tuple[Mask, Array, Array]:
+    """Run the kernels of `rank` for many at once, since Python for each would hold the GIL.
+
+    That works for plain table evidence of one scoring, under filters that are the same for all.
+    Returns who got a full list that needs no padding, and those lists.
+    """
+    full, end = np.zeros(len(evidence), np.bool_), query.offset + query.n
+    plain = {row: each for row, each in enumerate(evidence) if type(each) is TableEvidence}
+    ranks = snapshot.catalogue.ids.ranks
+    if not plain or query.variety or query.hide_avoided or end > len(ranks):
+        return full, np.empty(0, np.uint32), np.empty(0)
+    scoring = next(iter(plain.values())).scoring
+    rows = [
+        row
+        for row, each in plain.items()
+        if each.scoring is scoring and each.history is histories[row]
+    ]
+    if not rows:
+        return full, np.empty(0, np.uint32), np.empty(0)
+    items, ratings, times, _ = zip(*(histories[row] for row in rows), strict=True)
+    lengths = np.fromiter(map(len, items), np.uint32)
+    rated = Rows.packed(lengths, np.concatenate(items), np.concatenate(ratings))
+    sources, norms = scoring.weighing.weigh_each(rated, np.concatenate(times))
+    left_out = rated._replace(stop=rated.start) if query.include_rated else rated
+    allowed = allowed_items(snapshot, NO_HISTORY, query)
+    found, scores = best_for_each(
+        sources, scoring.table, scoring.recent, left_out, allowed, ranks, end
+    )
+    full[rows] = enough = scores[:, -1] > scoring.weak_edge * norms
+    return full, found[enough, query.offset :], scores[enough, query.offset :]
+
+
+class Padded(Evidence):
+    """A method's evidence, filled up with items like the history's and, with `pad`, popular ones.
+
+    Padding scores no more than the evidence's floor or, if it has none, than its weakest score.
+    An item takes the higher of its two scores, and is then marked in `is_fallback`. So all scores
+    compare, and none depends on the filters.
+    """
+
+    def __init__(self, snapshot: Snapshot, history: History, evidence: Evidence, pad: bool) -> None:
+        everything = np.ones(len(snapshot.catalogue.ids), np.bool_)
+        unseen = everything.copy()
+        unseen[history.items] = False
+        own = _by_item(evidence, everything, np.nan)
+        ceiling = evidence.floor() or own[own > 1 / PRECISION].min(initial=2.0) / 2
+        terms, scores = [], np.zeros(len(own))
+        for method, share in _PADDING if pad else _PADDING[:1]:
+            term = method.evidence(snapshot, history)
+            unscaled = _by_item(term, unseen, 0.0)
+            factor = share * ceiling / (unscaled.max(initial=0) or np.inf)
+            terms.append(term * factor)
+            scores += factor * unscaled
+        self.is_fallback = (scores > 0) & ~((own >= scores) | (own < 0))
+        # An item that a dislike speaks against is no better for being popular.
+        self.is_fallback[evidence.opposed(everything)] = False
+        self._scores = np.where(self.is_fallback, scores, own)
+        self._evidence, self._padding = evidence, sum(terms[1:], terms[0])
+        self.lowest_first, self.above = evidence.lowest_first, evidence.above
+
+    def candidates(self, allowed: Mask, wanted: int) -> Candidates:
+        items = np.flatnonzero(allowed & (self._scores > self.above))
+        return items.astype(np.uint32), self._scores[items]
+
+    def parts(self, item: int) -> list[Part]:
+        return (self._padding if self.is_fallback[item] else self._evidence).parts(item)
+
+    def neighbors_of(self, items: Indexes) -> tuple[Indexes, Mask] | None:
+        return self._evidence.neighbors_of(items)
+
+
+def _by_item(evidence: Evidence, allowed: Mask, missing: float) -> Floats:
+    items, scores = evidence.candidates(allowed, len(allowed))
+    by_item = np.full(len(allowed), missing)
+    by_item[items] = scores
+    return by_item
 
 
 def allowed_items(snapshot: Snapshot, history: History, query: Query) -> Mask:

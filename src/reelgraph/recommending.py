@@ -11,7 +11,7 @@ from reelgraph.methods.evidence import Evidence
 from reelgraph.methods.neighbors import Neighborhood, NeighborMethod
 from reelgraph.methods.popular import Popular
 from reelgraph.model import Explanation, Neighbor, Recommendation
-from reelgraph.ranking import Query, Ranked, fallback_for, rank
+from reelgraph.ranking import Padded, Query, Ranked, rank
 from reelgraph.results import Results
 
 _new_record = tuple.__new__
@@ -29,23 +29,26 @@ def recommend(
     """`evidence` stands in for the method's own, where a database has worked it out."""
     evidence = evidence or method.evidence(snapshot, history)
     ranked = rank(snapshot, history, evidence, query, pad)
-    results = records(snapshot, evidence, ranked)
+    results = records(snapshot, history, ranked, why)
     results.method = method.name
     if method.learned:
         results.table_age = time.time() - snapshot.base.made_at
-    if ranked.padding:
-        results.note = "Too little is known of this taste, so popular or new items fill the list."
+    if ranked.evidence is not evidence and any(record.fallback for record in results):
+        results.note = (
+            "Too little is known of this taste, so related or popular items fill the list."
+        )
     elif not results:
         results.note = why_empty(snapshot, history, method, query)
     if caveat := method.caveat(snapshot):
         results.note = f"{results.note} {caveat}" if results.note else caveat
-    if why:
-        add_reasons(snapshot, history, evidence, results)
     return results
 
 
-def records(snapshot: Snapshot, evidence: Evidence, ranked: Ranked) -> Results[Recommendation]:
+def records(
+    snapshot: Snapshot, history: History, ranked: Ranked, why: bool
+) -> Results[Recommendation]:
     items, catalogue = ranked.items.tolist(), snapshot.catalogue
+    evidence, fallback = ranked.evidence, ranked.fallback()
     neighbors: list[tuple[str, ...]] = [()] * len(items)
     if sources := evidence.neighbors_of(ranked.items):
         users = snapshot.users.take(sources[0].tolist())
@@ -54,33 +57,29 @@ def records(snapshot: Snapshot, evidence: Evidence, ranked: Ranked) -> Results[R
         catalogue.ids.take(items),
         catalogue.titles.take(items),
         ranked.scores.tolist(),
-        [False] * (len(items) - ranked.padding) + [True] * ranked.padding,
+        repeat(False) if fallback is None else fallback.tolist(),
         neighbors,
         repeat(None),
         repeat(()),
     )
     # Skipping each record's Python-level constructor saves a tenth of a whole call.
-    return Results(Recommendation, map(_new_record, repeat(Recommendation), fields))
-
-
-def add_reasons(
-    snapshot: Snapshot, history: History, evidence: Evidence, results: Results[Recommendation]
-) -> None:
-    for place, record in enumerate(results):
-        item = snapshot.item_index(record.item)
-        source = fallback_for(snapshot, history, item) if record.fallback else evidence
-        found = explain(snapshot, history, source, item, "")
+    results = Results(Recommendation, map(_new_record, repeat(Recommendation), fields))
+    for place, record in enumerate(results if why else ()):
+        found = explain(snapshot, history, evidence, items[place], "")
         results[place] = record._replace(why=found.summary, reasons=found.reasons)
+    return results
 
 
 def explain_item(
     snapshot: Snapshot, history: History, method: Method, item: int, pad: bool
 ) -> Explanation:
-    """With `pad`, an item that only the fallback could list is explained as the fallback would."""
-    found = explain(snapshot, history, method.evidence(snapshot, history), item, method.name)
-    if pad and not found.reasons:
-        fallback = fallback_for(snapshot, history, item)
-        return explain(snapshot, history, fallback, item, method.name, fallback=True)
+    """The score that a list would give the item, which may be that of its padding."""
+    evidence = method.evidence(snapshot, history)
+    found = explain(snapshot, history, evidence, item, method.name)
+    if (pad or evidence.floor()) and found.score <= evidence.floor():
+        padded = Padded(snapshot, history, evidence, pad)
+        if padded.is_fallback[item]:
+            return explain(snapshot, history, padded, item, method.name, fallback=True)
     return found
 
 

@@ -161,7 +161,7 @@ def test_a_parcel_holds_the_graph_with_its_edits_and_tables(graph, tmp_path):
     assert opened.users.all() == snapshot.users.all()
     newcomer = snapshot.user_index("a newcomer")
     assert opened.ratings.of(newcomer).items.tolist() == [snapshot.item_index("i1")]
-    assert Popular().evidence(opened, None).part(snapshot.item_index("new")).values == [1]
+    assert Popular().evidence(opened, None).parts(snapshot.item_index("new"))[0].values == [1]
 
 
 def test_without_ray_the_error_names_the_extra(graph, tmp_path, monkeypatch):

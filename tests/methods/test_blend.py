@@ -1,5 +1,6 @@
 """The default method, as someone who loves films would judge it."""
 
+import polars as pl
 import pytest
 
 import reelgraph
@@ -140,3 +141,66 @@ def test_plain_interactions_are_enough(tmp_path):
         ("b", "Because you chose a."),
         ("c", "Popular: 1 user rated it."),
     ]
+
+
+CHILD = {"1": 5, "6377": 5, "106696": 5, "79091": 5, "364": 5}
+SUPERHEROES = ["89745", "59315", "112852", "122892", "110102"]
+SCIENCE_FICTION = ["109487", "164179", "134130"]
+
+
+def test_where_few_have_rated_content_leads(movielens):
+    found = movielens.recommend(ratings=CHILD, min_year=2017, why=True)
+
+    assert found[0].title == "Coco (2017)"
+    assert sum("Children" in movielens.item(item).genres for item in items(found)) >= 8
+    assert not any("Horror" in movielens.item(item).genres for item in items(found))
+    assert "like others you liked" in found[0].why
+
+
+def test_a_sequel_is_more_alike_than_a_chance_companion(movielens):
+    found = titles(movielens.similar("117887", 100))
+
+    assert found.index("Paddington 2 (2017)") < min(5, found.index("Hangover Part II, The (2011)"))
+
+
+@pytest.mark.parametrize("default", [None, "paths", "closest"])
+def test_padded_scores_compare_and_never_rise(movielens, tmp_path, default):
+    movielens.backup(tmp_path / "copy.db")
+    with reelgraph.connect(tmp_path / "copy.db") as graph:
+        graph.set_default(default)
+        ratings = {"1": 5, "6377": 5, "4886": 4}
+        found = graph.recommend(ratings=ratings, n=300, min_year=2016)
+        scores = [round(record.score, 9) for record in found]
+        psycho, shrek = (graph.explain(item=item, ratings=ratings) for item in ("1219", "4306"))
+
+        assert any(record.fallback for record in found)
+        assert scores == sorted(scores, reverse=True)
+        assert 0 < psycho.score < shrek.score or default == "closest"
+        for record in found[::30]:
+            explained = graph.explain(item=record.item, ratings=ratings)
+            assert (explained.score, explained.fallback) == (
+                pytest.approx(record.score),
+                record.fallback,
+            )
+
+
+def test_later_likes_do_not_wash_out_dislikes(movielens, tmp_path):
+    movielens.backup(tmp_path / "copy.db")
+    with reelgraph.connect(tmp_path / "copy.db") as graph:
+        for day, item in enumerate(SUPERHEROES + SCIENCE_FICTION):
+            graph.rate("me", item, 1 if item in SUPERHEROES else 5, timestamp=1.7e9 + day * 86_400)
+        found = titles(graph.recommend("me"))
+
+    assert "Ex Machina (2015)" in found
+    assert not [title for title in found if title.startswith(("Deadpool", "Logan", "Guardians"))]
+
+
+def test_a_crowd_of_low_raters_turns_no_dislike_into_a_like(movielens, real_data, tmp_path):
+    best_known = items(movielens.search("", 100))
+    rows = [(f"troll{n}", item, 0.5) for n in range(250) for item in best_known]
+    trolls = pl.DataFrame(rows, ["user", "item", "rating"], orient="row")
+    with reelgraph.connect(tmp_path / "g.db") as graph:
+        graph.import_data(real_data / "ml-latest-small", trolls)
+
+        assert graph.explain(item="1196", ratings={STAR_WARS: 1}).score < 0
+        assert not [t for t in titles(graph.recommend(ratings={STAR_WARS: 1})) if "Star Wars" in t]

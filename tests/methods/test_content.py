@@ -70,9 +70,9 @@ def test_a_history_adds_up_its_items_likenesses(graph, measure):
     )
     request = {"method": "content", "measure": measure, "half_life": 0, "lasting": 0}
 
-    found = graph.explain(item="aliens", ratings={"alien": 5, "duel": 0.875}, **request)
+    found = graph.explain(item="aliens", ratings={"alien": 5, "duel": 1.625}, **request)
 
-    assert found.score == pytest.approx(liked["aliens"] - disliked.get("aliens", 0) / 2)
+    assert found.score == pytest.approx(liked["aliens"] - disliked.get("aliens", 0) / 4)
 
 
 def test_reasons_name_what_is_shared(graph):

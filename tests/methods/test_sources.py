@@ -26,17 +26,20 @@ histories = st.lists(st.tuples(ratings, st.sampled_from([NO_TIME, *range(8)])), 
 def weigh(method, rated):
     values, times = (np.array([row[k] for row in rated], kind) for k, kind in enumerate("dq"))
     history = History(np.arange(len(rated), dtype=np.uint32), values, times)
-    return dict(zip(*(part.tolist() for part in method.weigh(EMPTY, history, EDGES)), strict=True))
+    sources, weights, _ = method.weighing(EMPTY, EDGES).weigh(history)
+    return dict(zip(sources.tolist(), weights.tolist(), strict=True))
 
 
 def plain_weights(rated, half_life, lasting):
     for item, (rating, time) in enumerate(rated):
-        newer = sum((other > time) + (other == time) / 2 for _, other in rated) - 0.5
+        rivals = [other for value, other in rated if value < 2.25 or not rating < 2.25]
+        newer = sum((other > time) + (other == time) / 2 for other in rivals) - 0.5
         recency = (1 + (2**0.5 - 1) * newer / half_life) ** -2 if half_life else 1
         liking = 1 if math.isnan(rating) else (rating - 2.25) / 2.75
-        if item % 5 and item < 30 and liking:
-            liked = abs(liking) ** 0.5 * recency + lasting * liking**2
-            yield item, liked if liking > 0 else liking * recency
+        if item % 5 and item < 30 and liking > 0:
+            yield item, liking**0.5 * recency + lasting * liking**2
+        elif item % 5 and item < 30 and liking < 0:
+            yield item, -(min((2.25 - rating) / 1.25, 1) ** 2) * recency
 
 
 @given(histories, st.sampled_from([0.0, 4.0]), st.sampled_from([0.0, 0.1]), st.integers(1, 30))
@@ -57,20 +60,21 @@ def test_a_rating_counts_half_after_its_half_life():
     assert (found[1], found[4]) == pytest.approx((0.5, 1))
 
 
-@pytest.mark.parametrize(
-    ("scale", "values", "neutral"),
-    [
-        ((0, 5), [1, 3, 4, 4, 5], 2.25),
-        ((1, 10), [2, 6, 8, 8, 10], 4.5),
-        ((-10, 10), [-9, -2, 1, 4, 8], -1),
-        ((0, 5), [1, 1, 5, 5], 2.25),
-        # Plays, clicks written as 1, and a catalogue where 0 stands for "owned".
-        ((0, 1000), [1, 1, 2, 7, 900], -1000),
-        ((0, 5), [1], -5),
-        ((0, 10), [0, 0, 0, 0, 8], -10),
-    ],
-)
-def test_amounts_are_not_taken_for_dislikes(scale, values, neutral):
-    rows = [(f"u{n}", item, values[n % len(values)]) for n in range(40) for item in "abc"]
+def test_an_impossible_time_counts_as_the_oldest():
+    year_2540 = 18_000_000_000
+    rated = [(5, 0), (5, year_2540), (1, year_2540), (5, 3), (1, 4)]
 
-    assert liking_range(Snapshot.of(dataset(Scale(*scale), ratings=rows))) == (neutral, scale[1])
+    found = weigh(Walk(), rated)
+
+    assert found == weigh(
+        Walk(), [(rating, -1 if time > 9 else time) for rating, time in rated]
+    ) | {2: found[2]}
+    assert found[4] == -1 < found[2] < 0
+
+
+@pytest.mark.parametrize(
+    ("scale", "neutral"),
+    [((0, 5), 2.25), ((1, 10), 4.5), ((-10, 10), -1), ((0, 1), 0.45), ((0, 1000), -1000)],
+)
+def test_the_scale_alone_says_what_is_a_dislike(scale, neutral):
+    assert liking_range(Scale(*scale)) == (neutral, scale[1])

@@ -5,13 +5,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
-from reelgraph.batch.shortlists import full_lists
-from reelgraph.compiled import Array, Floats, Indexes, core_count
+from reelgraph.compiled import Indexes, core_count
 from reelgraph.graph.snapshot import Snapshot
 from reelgraph.methods.base import Method
-from reelgraph.ranking import Query, rank
+from reelgraph.ranking import Lists, Query, rank_each
 
 MAX_CHUNK_USERS = 512
 MAX_CHUNK_ROWS = 100_000
@@ -27,38 +24,8 @@ class Job(NamedTuple):
     pad: bool
 
 
-class Lists(NamedTuple):
-    """Users' lists, end to end. The last `padding` items of each are popular ones."""
-
-    users: Indexes
-    lengths: Array
-    padding: Array
-    items: Indexes
-    scores: Floats
-
-    def places(self) -> Array:
-        """Each item's place in its list, from 0."""
-        starts = np.cumsum(self.lengths) - self.lengths
-        places: Array = np.arange(len(self.items)) - starts.repeat(self.lengths)
-        return places
-
-
 def rank_chunk(snapshot: Snapshot, job: Job, users: Indexes) -> Lists:
-    """Most users of a table method are ranked together, and all others one by one."""
-    method, query, pad = job
-    done, done_items, done_scores = full_lists(snapshot, method, query, users)
-    histories = map(snapshot.ratings.of, users[~done].tolist())
-    others = [rank(snapshot, h, method.evidence(snapshot, h), query, pad) for h in histories]
-    lengths, padding = np.full(len(users), query.n), np.zeros(len(users), np.int64)
-    if not others:
-        return Lists(users, lengths, padding, done_items, done_scores)
-    lengths[~done] = [len(ranked.items) for ranked in others]
-    padding[~done] = [ranked.padding for ranked in others]
-    order = np.concatenate([done.nonzero()[0], (~done).nonzero()[0]])
-    order = order.repeat(lengths[order]).argsort(kind="stable")
-    items = np.concatenate([done_items, *(ranked.items for ranked in others)])
-    scores = np.concatenate([done_scores, *(ranked.scores for ranked in others)])
-    return Lists(users, lengths, padding, items[order], scores[order])
+    return rank_each(snapshot, users, *job)
 
 
 def chunks_of(users: Indexes, query: Query, workers: int) -> list[Indexes]:

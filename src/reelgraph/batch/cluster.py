@@ -12,13 +12,14 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from reelgraph.batch.chunks import Job, Lists, chunks_of, in_order, rank_chunk
+from reelgraph.batch.chunks import Job, chunks_of, in_order, rank_chunk
 from reelgraph.compiled import Array, Indexes
 from reelgraph.errors import InputError, ReelgraphError
 from reelgraph.graph.base import Arrays, Base
 from reelgraph.graph.rows import Room, Rows
 from reelgraph.graph.snapshot import Snapshot
 from reelgraph.graph.texts import Packed
+from reelgraph.ranking import Lists
 from reelgraph.version import __version__
 
 RETRIES = 5

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from reelgraph import memory
-from reelgraph.batch.chunks import MAX_CHUNK_ROWS, Job, Lists, rank_chunk, rank_here
+from reelgraph.batch.chunks import MAX_CHUNK_ROWS, Job, rank_chunk, rank_here
 from reelgraph.batch.cluster import rank_on_ray
 from reelgraph.batch.writing import ROWS_AT_ONCE, write
 from reelgraph.compiled import Indexes, core_count
 from reelgraph.graph.snapshot import Snapshot
+from reelgraph.ranking import Lists
 
 # Generous bytes: for a user's or item's texts, for a thread's arrays by user or item, for a row
 # that waits in a chunk, and for a row on its way to the file.

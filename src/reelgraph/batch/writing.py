@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
-from reelgraph.batch.chunks import Lists
 from reelgraph.compiled import Array
 from reelgraph.files import replacing
 from reelgraph.graph.snapshot import Snapshot
 from reelgraph.graph.texts import Texts
+from reelgraph.ranking import Lists
 from reelgraph.spreadsheet import FORMULA_START
 
 SCHEMA = pa.schema(
@@ -67,6 +67,6 @@ def _rows(snapshot: Snapshot, lists: Lists, offset: int, guard: bool) -> pa.Tabl
         texts(snapshot.catalogue.ids, *items),
         texts(snapshot.catalogue.titles, *items),
         lists.scores,
-        places >= (lists.lengths - lists.padding).repeat(lists.lengths),
+        lists.fallback,
     ]
     return pa.table(columns, schema=SCHEMA)

@@ -128,12 +128,12 @@ class DatabaseEvidence(Evidence):
         rated = np.array([[user in rated for user in users] for rated in raters], np.bool_)
         return np.array([known[user] for user in users], np.uint32), rated
 
-    def part(self, item: int) -> Part:
+    def parts(self, item: int) -> list[Part]:
         self._explaining = self._explaining or self._method.evidence(self._snapshot, self._history)
-        part = self._explaining.part(item)
-        total = part.contributions.sum()
+        parts = self._explaining.parts(item)
+        total = sum(part.contributions.sum() for part in parts)
         self.is_behind |= not math.isclose(total, self._rows[item][2], abs_tol=1 / PRECISION)
-        return part
+        return parts
 
 
 def _user(snapshot: Snapshot, history: History) -> str:

@@ -1,5 +1,6 @@
 """The ratings of a snapshot: as projected, plus the rows that have changed since."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,8 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from reelgraph.compiled import Array, Indexes
+from reelgraph.compiled import Array, Floats, Indexes
 from reelgraph.graph.matrix import History, Matrix, edited
+from reelgraph.graph.rows import grown
 from reelgraph.waiting import may_take_long
 
 # Item index to (rating, time), or to None where the rating is removed.
@@ -30,6 +32,9 @@ class Ratings:
     count: int
     shape: tuple[int, int]
     last_matrix: Matrix
+    # Every value that was rated with since the projection. NaN, a plain interaction, is None.
+    new_levels: frozenset[float | None] = frozenset()
+    rater_changes: Mapping[int, int] = field(default_factory=dict)
     histories: Mapping[int, History] = field(default_factory=dict)
     pending_users: frozenset[int] = frozenset()
     pending_items: frozenset[int] = frozenset()
@@ -44,6 +49,18 @@ class Ratings:
         return History(items[row], self.projected.levels.take(codes[row]), self.times[row], user)
 
     @cached_property
+    def levels(self) -> Floats:
+        """The distinct ratings, with NaN for a plain interaction. A removed one may linger."""
+        return np.append(self.projected.levels, np.array([*self.new_levels], np.float64))
+
+    @cached_property
+    def raters(self) -> Array:
+        """How many users rated each item."""
+        counts = grown(self.projected.by_item.lengths().astype(np.int64), self.shape[1])
+        counts[[*self.rater_changes]] += np.fromiter(self.rater_changes.values(), np.int64)
+        return counts
+
+    @cached_property
     def matrix(self) -> Matrix:
         last = self.last_matrix
         if not self.pending_users and self.shape == (len(last.user_means), len(last.by_item.stop)):
@@ -56,6 +73,15 @@ class Ratings:
         before = {user: self.of(user) for user in edits}
         after = {user: edit_history(history, edits[user]) for user, history in before.items()}
         growth = sum(len(after[user].items) - len(before[user].items) for user in edits)
+        levels, raters = set(self.new_levels), dict(self.rater_changes)
+        for user, own in edits.items():
+            held = before[user].items
+            for item, edit in own.items():
+                place = held.searchsorted(np.uint32(item))
+                had = place < len(held) and held.item(place) == item
+                raters[item] = raters.get(item, 0) + bool(edit) - bool(had)
+                if edit:
+                    levels.add(None if math.isnan(edit[0]) else edit[0])
         matrix, users, items = self.last_matrix, self.pending_users, self.pending_items
         if "matrix" in self.__dict__:
             matrix, users, items = self.matrix, frozenset(), frozenset()
@@ -66,6 +92,8 @@ class Ratings:
             self.count + growth,
             shape,
             matrix,
+            frozenset(levels),
+            raters,
             {**self.histories, **after},
             users.union(edits),
             items.union(*edits.values()),

@@ -33,6 +33,9 @@ class Rows(NamedTuple):
         return self.value[self.start[row] : self.stop[row]]
 
 
+NO_ROWS = Rows.packed(np.zeros(0, np.uint32), np.zeros(0), np.zeros(0, np.float32))
+
+
 def empty_rows(lengths: Array, value_type: np.dtype, room: int = 0) -> Rows:
     """Packed rows to be filled, followed by spare room for rewritten ones."""
     used = int(lengths.sum())

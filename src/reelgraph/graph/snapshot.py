@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,9 +13,10 @@ from reelgraph.graph.base import Base, rows_in
 from reelgraph.graph.catalogue import Catalogue, Links
 from reelgraph.graph.matrix import Matrix
 from reelgraph.graph.ratings import Ratings
-from reelgraph.graph.rows import Room, Rows
+from reelgraph.graph.rows import NO_ROWS, Room, Rows
 from reelgraph.graph.texts import Ids, Packed, Texts
 from reelgraph.model import FIVE_STARS, Scale, Settings
+from reelgraph.scales import usual_scale
 
 if TYPE_CHECKING:
     from reelgraph.dataset import Dataset
@@ -32,6 +34,8 @@ class Snapshot:
     base: Base
     changes: int = 0
     deletions: int = 0
+    # Edges between items from the ratings since `base` was made, which its tables lack.
+    recent: Rows = NO_ROWS
 
     @classmethod
     def of(cls, dataset: "Dataset") -> Self:
@@ -82,9 +86,21 @@ class Snapshot:
             base=base,
         )
 
+    @cached_property
+    def memo(self) -> dict[str, Any]:
+        """What methods have derived from this very snapshot."""
+        return {}
+
     @property
     def scale(self) -> Scale:
-        return self.settings.scale or FIVE_STARS
+        """What the ratings are read against. A graph with no rating yet assumes five stars."""
+        return self.settings.scale or self.rating_scale or FIVE_STARS
+
+    @cached_property
+    def rating_scale(self) -> Scale | None:
+        """The stored scale or, until the first ratings have settled one, the one that they fit."""
+        levels = self.ratings.levels
+        return self.settings.scale or (None if np.isnan(levels).all() else usual_scale(levels))
 
     def user_index(self, user: str) -> int:
         index = self.users.find(user)

@@ -8,15 +8,14 @@ import numpy as np
 
 from reelgraph.compiled import Array, Floats
 from reelgraph.graph.catalogue import GENRE
-from reelgraph.graph.matrix import History
 from reelgraph.graph.rows import Rows
 from reelgraph.graph.snapshot import Snapshot
-from reelgraph.methods.content import Content, cosine_values
+from reelgraph.methods.content import cosine_values
 from reelgraph.methods.ease import most_rated, regression, regularization_option
-from reelgraph.methods.evidence import Evidence, Spread
 from reelgraph.methods.fitting import Learner, norms, owners, strongest, with_norms
 from reelgraph.methods.options import option
-from reelgraph.methods.tables import sources_option, top_option
+from reelgraph.methods.table_kernels import sum_bits
+from reelgraph.methods.tables import TableScoring, sources_option, top_option
 from reelgraph.methods.timelines import half_steps
 from reelgraph.methods.walk import Walk, levelled, popularity_option
 from reelgraph.model import NO_TIME
@@ -33,6 +32,10 @@ MAX_SHARERS = 100
 GENRE_BONUS = 0.7
 YEAR_BONUS = 1.5
 YEAR_SPAN = 10.0
+# An edge of this size says no more than the best likeness of content does.
+WEAK_EDGE = 0.05
+# Where the rarer item of a pair has this many raters, half of the edge depends on their genres.
+FEW_RATERS = 15.0
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Blend(Walk):
 
     The regression covers the most rated items. It takes away what a walk counts twice, because
     two of my items have the same fans. Each part's row is scaled to a length that the options set.
+    An edge that few raters support counts only as far as the two items' genres agree.
     """
 
     sources: int = sources_option(80)
@@ -68,13 +72,11 @@ class Blend(Walk):
         "freshness": (0.0, 0.3, 0.8),
     }
 
-    def evidence(self, snapshot: Snapshot, history: History) -> Evidence:
-        table = self.table(snapshot)
-        sources, weights = self.weigh(snapshot, history, table)
-        if not len(sources) and len(history.items) and self.content:
-            # Nobody else has rated these items, or they are newer than the table.
-            return Content().evidence(snapshot, history)
-        return Evidence(Spread("likeness", sources, weights, table), above=0.0)
+    def scoring(self, snapshot: Snapshot) -> TableScoring:
+        weak_edge = WEAK_EDGE if self.content and len(snapshot.catalogue.links.items) else 0.0
+        return TableScoring(
+            self.weighing(snapshot), self.table(snapshot), snapshot.recent, weak_edge
+        )
 
     def learner(self, snapshot: Snapshot) -> Learner:
         raters = snapshot.ratings.matrix.by_item.lengths()
@@ -88,7 +90,9 @@ class Blend(Walk):
         )
         walk, share = self.walks(snapshot, catch_up), _sharing(snapshot)
         trust_in_content = self.content / np.sqrt(1.0 + raters)
-        closeness = _closeness(snapshot, self.content)
+        doubts = (min(self.content, 1) * FEW_RATERS / (FEW_RATERS + raters)).astype(np.float32)
+        genres = _Genres(snapshot)
+        closeness = _closeness(snapshot, genres.bits, self.content)
 
         def learn(items: range, width: int) -> Rows:
             walked = with_norms(walk(items, width * 3 // 2), 1.0)
@@ -101,7 +105,11 @@ class Blend(Walk):
             # The regression's negative weights have now done their work, by cancelling.
             values = np.maximum(total.data, 0)
             values *= closeness(owners(items, np.diff(total.indptr)), total.indices)
-            return levelled(strongest(total.indptr, total.indices, values, width), raters[items])
+            rows = levelled(strongest(total.indptr, total.indices, values, width), raters[items])
+            sources, targets = owners(items, rows.lengths()), rows.column
+            doubt = np.maximum(doubts[sources], doubts[targets])
+            rows.value[:] *= 1 - doubt * (1 - genres.agreement(sources, targets) ** 2)
+            return rows
 
         return learn
 
@@ -143,14 +151,29 @@ def _sharing(snapshot: Snapshot) -> Learner:
     return learn
 
 
-def _closeness(snapshot: Snapshot, weight: float) -> Callable[[Array, Array], Array]:
+class _Genres:
+    """Each item's genres as the bits of one number. Only the 64 commonest genres count."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        links = snapshot.catalogue.links
+        sizes = np.where(links.kinds == GENRE, links.by_feature.lengths(), 0).astype(np.int64)
+        commonest = np.argsort(-sizes, kind="stable")[: min(64, np.count_nonzero(sizes))]
+        self.bits = np.zeros(links.item_count, np.uint64)
+        for bit, genre in enumerate(commonest):
+            self.bits[links.by_feature.columns_of(genre)] |= np.uint64(1 << bit)
+        self._squares = np.log1p(links.item_count / sizes[commonest]) ** 2
+        self._norms = np.sqrt(sum_bits(self.bits, self._squares))
+
+    def agreement(self, sources: Array, targets: Array) -> Array:
+        """The cosine of their genres, with rare genres counting more. 1 if either has none."""
+        shared = sum_bits(self.bits[sources] & self.bits[targets], self._squares)
+        norms = self._norms[sources] * self._norms[targets]
+        return np.asarray(np.divide(shared, norms, out=np.ones_like(shared), where=norms > 0))
+
+
+def _closeness(snapshot: Snapshot, genres: Array, weight: float) -> Callable[[Array, Array], Array]:
     """A factor for pairs of items, which is larger the more their genres and years agree."""
-    links, years = snapshot.catalogue.links, snapshot.catalogue.years
-    sizes = np.where(links.kinds == GENRE, links.by_feature.lengths(), 0).astype(np.int64)
-    genres = np.zeros(len(years), np.uint64)
-    commonest = np.argsort(-sizes, kind="stable")[: min(64, np.count_nonzero(sizes))]
-    for bit, genre in enumerate(commonest):
-        genres[links.by_feature.columns_of(genre)] |= np.uint64(1 << bit)
+    years = snapshot.catalogue.years
     shares = np.maximum(np.bitwise_count(genres), 1).astype(np.float32) ** -0.5
     known_years = np.where(years == 0, np.nan, years).astype(np.float32)
 

@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import ClassVar, TypeVar
+from typing import ClassVar, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from reelgraph.compiled import Floats, Indexes, Mask
+from reelgraph.compiled import Floats, Indexes
 from reelgraph.graph.catalogue import ACTOR, DIRECTOR, KINDS, Links
 from reelgraph.graph.matrix import History
 from reelgraph.graph.rows import Rows
 from reelgraph.graph.snapshot import Snapshot
-from reelgraph.methods.evidence import Candidates, Evidence, Part, Spread
+from reelgraph.methods.evidence import Evidence, Spread
 from reelgraph.methods.options import option
-from reelgraph.methods.tables import FromHistory, half_life_option, sources_option
+from reelgraph.methods.tables import HistoryMethod, half_life_option, sources_option
 from reelgraph.methods.timelines import entries_of
 
 WEIGHTS = {"genre": 5.0, "actor": 2.0, "director": 5.0, "tag": 2.0}
@@ -67,7 +67,7 @@ def cosine_values(links: Links) -> Floats:
 
 
 @dataclass(frozen=True)
-class Content(FromHistory):
+class Content(HistoryMethod):
     """score(j) = the sum over my items i of weight(i) × likeness(i, j).
 
     `overlap` adds 5 for each shared genre or director and 2 for each actor or tag. `cosine` gives
@@ -87,7 +87,8 @@ class Content(FromHistory):
 
     def evidence(self, snapshot: Snapshot, history: History) -> Evidence:
         described = snapshot.catalogue.links.by_item
-        return self.like(snapshot, *self.weigh(snapshot, history, described))
+        items, weights, _ = self.weighing(snapshot, described).weigh(history)
+        return self.like(snapshot, items, weights)
 
     def like(self, snapshot: Snapshot, items: Indexes, weights: Floats) -> Evidence:
         """The evidence for whatever resembles these weighted items."""
@@ -100,10 +101,10 @@ class Content(FromHistory):
         features, which = np.unique(links.by_item.column[entries], return_inverse=True)
         totals = np.bincount(which, weights[owner] * values[links.by_item.value[entries]])
         spread = Spread("feature", features, totals.astype(np.float64), links.by_feature, values)
-        if not cosine or not len(features):
-            return Evidence(spread, above=0.0)
-        raters = snapshot.ratings.matrix.by_item.lengths()
-        return _Scaled(spread, (1.0 + raters) ** FAME)
+        evidence = Evidence(spread, above=0.0)
+        if cosine and "fame" not in snapshot.memo:
+            snapshot.memo["fame"] = (1.0 + snapshot.ratings.raters) ** FAME
+        return evidence * cast(Floats, snapshot.memo["fame"]) if cosine else evidence
 
     def why_empty(self, snapshot: Snapshot, history: History) -> str:
         wanted = "a person" if self.measure == "jaccard" else "a genre, person or tag"
@@ -111,22 +112,6 @@ class Content(FromHistory):
             f"No other item shares {wanted} with those you liked."
             " Import some descriptions, or use the default method."
         )
-
-
-class _Scaled(Evidence):
-    """A spread whose total for each item is multiplied by that item's factor."""
-
-    def __init__(self, spread: Spread, factors: Floats) -> None:
-        super().__init__(spread, above=0.0)
-        self._factors = factors
-
-    def candidates(self, allowed: Mask, wanted: int) -> Candidates:
-        items, scores = super().candidates(allowed, wanted)
-        return items, scores * self._factors[items]
-
-    def part(self, item: int) -> Part:
-        part, factor = super().part(item), self._factors[item]
-        return part._replace(values=part.values * factor, contributions=part.contributions * factor)
 
 
 def _jaccard(links: Links, items: Indexes) -> Rows:

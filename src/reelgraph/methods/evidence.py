@@ -7,7 +7,7 @@ import numpy as np
 
 from reelgraph.compiled import Array, Floats, Indexes, Mask, kernel
 from reelgraph.graph.rows import Rows
-from reelgraph.methods.selection import add_up, scratch
+from reelgraph.methods.selection import add_up, merge, scratch
 
 # What a source is, and what its weight means: users have a correlation or a distance, my items
 # have paths or a likeness to the item, features are shared with it, and popularity has no source.
@@ -45,7 +45,9 @@ class Spread(NamedTuple):
 class Evidence:
     """An item's score is what the spread adds up to. Only scores over `above` are results.
 
-    Evidence of another shape overrides `candidates` and `part`, and has no spread.
+    Evidence composes: `a + b` adds the scores, and `a * factor` scales them by a number or by an
+    array with a factor for each item. The parts follow, so reasons still add up to the score.
+    Evidence of another shape overrides `candidates` and `parts`, and has no spread.
     """
 
     lowest_first = False
@@ -55,22 +57,97 @@ class Evidence:
         self.spread = spread
         self.above = above
 
+    def __add__(self, other: "Evidence") -> "Evidence":
+        return _Sum(self, other)
+
+    def __mul__(self, factor: float | Floats) -> "Evidence":
+        return _Scaled(self, factor)
+
+    __rmul__ = __mul__
+
+    def floor(self) -> float:
+        """A score under this is too weak to outrank an item that resembles the user's own."""
+        return 0.0
+
     def candidates(self, allowed: Mask, wanted: int) -> Candidates:
         """The allowed items that have a score. May omit all but the `wanted` best."""
         _, sources, weights, edges, levels = self.spread
         return add_up(sources, weights, *edges, levels, allowed, scratch(len(allowed)))
 
-    def part(self, item: int) -> Part:
+    def parts(self, item: int) -> list[Part]:
         """What makes up one item's score."""
         relation, sources, weights, edges, levels = self.spread
         values = _edge_values(sources, *edges, levels, item)
         reach = ~np.isnan(values)
         weights, values = weights[reach], values[reach]
-        return Part(relation, sources[reach], weights, values, weights * values)
+        return [Part(relation, sources[reach], weights, values, weights * values)]
+
+    def opposed(self, allowed: Mask) -> Indexes:
+        """The allowed items that a source with a negative weight, such as a dislike, leads to."""
+        if not hasattr(self, "spread"):
+            return np.empty(0, np.uint32)
+        _, sources, weights, edges, levels = self.spread
+        against = sources[weights < 0], weights[weights < 0]
+        return add_up(*against, *edges, levels, allowed, scratch(len(allowed)))[0]
 
     def neighbors_of(self, items: Indexes) -> tuple[Indexes, Mask] | None:
         """If the sources are similar users: who they are, and for each item, who rated it."""
         return None
+
+
+class _Sum(Evidence):
+    def __init__(self, first: Evidence, second: Evidence) -> None:
+        self._terms = first, second
+        self.lowest_first, self.above = first.lowest_first, min(first.above, second.above)
+
+    def floor(self) -> float:
+        return sum(term.floor() for term in self._terms)
+
+    def candidates(self, allowed: Mask, wanted: int) -> Candidates:
+        # The best of a sum need not be among the best of either term, so ask for everything.
+        first, second = (term.candidates(allowed, len(allowed)) for term in self._terms)
+        return merge(*first, *second, scratch(len(allowed)))
+
+    def opposed(self, allowed: Mask) -> Indexes:
+        return np.concatenate([term.opposed(allowed) for term in self._terms])
+
+    def parts(self, item: int) -> list[Part]:
+        by_relation: dict[Relation, Part] = {}
+        for part in (part for term in self._terms for part in term.parts(item)):
+            known = by_relation.get(part.relation)
+            by_relation[part.relation] = _joined(known, part) if known else part
+        return list(by_relation.values())
+
+
+def _joined(first: Part, second: Part) -> Part:
+    """A source that is in both parts is one reason, with its weight in the first."""
+    sources, weights, values, shares = map(np.concatenate, zip(first[1:], second[1:], strict=True))
+    sources, places, groups = np.unique(sources, return_index=True, return_inverse=True)
+    values = np.bincount(groups, values) if first.relation == "likeness" else values[places]
+    return Part(first.relation, sources, weights[places], values, np.bincount(groups, shares))
+
+
+class _Scaled(Evidence):
+    def __init__(self, term: Evidence, factor: float | Floats) -> None:
+        self._term, self._factor = term, np.asarray(factor, np.float64)
+        self.lowest_first, self.above = term.lowest_first, term.above
+
+    def floor(self) -> float:
+        return self._term.floor() * max(float(self._factor.min()), 0.0) if self._factor.size else 0
+
+    def candidates(self, allowed: Mask, wanted: int) -> Candidates:
+        items, scores = self._term.candidates(allowed, len(allowed))
+        return items, scores * self._factor_of(items)
+
+    def opposed(self, allowed: Mask) -> Indexes:
+        return self._term.opposed(allowed)
+
+    def parts(self, item: int) -> list[Part]:
+        factor, parts = self._factor_of(item), self._term.parts(item)
+        return [part._replace(contributions=part.contributions * factor) for part in parts]
+
+    def _factor_of(self, items: Indexes | int) -> Floats:
+        return np.asarray(self._factor[items]) if self._factor.ndim else self._factor
 
 
 @kernel

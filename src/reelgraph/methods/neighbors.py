@@ -150,6 +150,6 @@ class _MeanRatings(_Neighbors):
         _, counts = add_up(users, equal, *by_user, self._matrix.levels * 0 + 1, allowed, totals)
         return items, sums / counts
 
-    def part(self, item: int) -> Part:
-        part = super().part(item)
-        return part._replace(contributions=part.values / max(len(part.values), 1))
+    def parts(self, item: int) -> list[Part]:
+        (part,) = super().parts(item)
+        return [part._replace(contributions=part.values / max(len(part.values), 1))]

@@ -72,7 +72,7 @@ class _PathCounts(Evidence):
             wanted,
         )
 
-    def part(self, item: int) -> Part:
+    def parts(self, item: int) -> list[Part]:
         liked, matrix = self._liked[self._liked != item], self._matrix
         counts = _paths_through(
             liked,
@@ -84,7 +84,7 @@ class _PathCounts(Evidence):
             item,
         )
         sources, counts = liked[counts > 0], counts[counts > 0]
-        return Part("paths", sources, np.ones(len(counts)), counts, counts)
+        return [Part("paths", sources, np.ones(len(counts)), counts, counts)]
 
 
 @kernel

@@ -103,21 +103,50 @@ def best(
 
 
 @kernel
+def merge(
+    items: Indexes, scores: Floats, more_items: Indexes, more_scores: Floats, totals: Floats
+) -> tuple[Indexes, Floats]:
+    """Two sets of scored items as one. An item in both gets the sum."""
+    merged, sums = np.concatenate((items, more_items)), np.empty(len(items) + len(more_items))
+    for place, item in enumerate(more_items):
+        totals[item] = more_scores[place]
+    for place, item in enumerate(items):
+        more, totals[item] = totals[item], np.nan
+        sums[place] = scores[place] + (more if more == more else 0.0)
+    count = len(items)
+    for item in more_items:
+        if totals[item] == totals[item]:
+            merged[count], sums[count], totals[item] = item, totals[item], np.nan
+            count += 1
+    return merged[:count], sums[:count]
+
+
+@kernel
 def best_for_each(
-    sources: Rows, edges: Rows, left_out: Rows, allowed: Mask, ranks: Floats, count: int
+    sources: Rows,
+    table: Rows,
+    recent: Rows,
+    left_out: Rows,
+    allowed: Mask,
+    ranks: Floats,
+    count: int,
 ) -> tuple[Array, Array]:
-    """`add_up`, then `best` over zero, for each row of weighted sources. Short lists end in NaN."""
+    """`add_up` along both tables, then `best`, for each row of sources. Short lists end in NaN."""
     items = np.zeros((len(sources.start), count), np.uint32)
     scores, totals = np.full(items.shape, np.nan), np.full(len(allowed), np.nan)
-    mine, (start, stop, column, value) = allowed.copy(), edges
+    mine = allowed.copy()
     for row in range(len(items)):
         own = slice(sources.start[row], sources.stop[row])
+        origins, weights = sources.column[own], sources.value[own]
         rated = left_out.column[left_out.start[row] : left_out.stop[row]]
         for item in rated:
             mine[item] = False
-        reached, sums = add_up(
-            sources.column[own], sources.value[own], start, stop, column, value, None, mine, totals
-        )
+        start, stop, column, value = table
+        reached, sums = add_up(origins, weights, start, stop, column, value, None, mine, totals)
+        if len(recent.column):
+            start, stop, column, value = recent
+            more = add_up(origins, weights, start, stop, column, value, None, mine, totals)
+            reached, sums = merge(reached, sums, more[0], more[1], totals)
         reached, sums = best(reached, sums, ranks, count, 1.0, 0.0)
         for place in range(len(reached)):
             items[row, place], scores[row, place] = reached[place], sums[place]

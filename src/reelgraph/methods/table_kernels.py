@@ -1,14 +1,11 @@
 """The loops behind item tables: counting pairs, keeping the strongest, and choosing sources."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from reelgraph.compiled import Array, Floats, Indexes, kernel, signed
 from reelgraph.graph.rows import Rows
-
-# The arguments of `weigh_sources` that are the same for every user.
-Weighing: TypeAlias = tuple[Indexes, Indexes, float, float, float, float, int]
 
 
 class Timelines(NamedTuple):
@@ -117,11 +114,22 @@ def two_steps(first: int, leading: Rows, table: Rows, totals: Array) -> None:
 
 
 @kernel
+def sum_bits(numbers: Array, weights: Floats) -> Array:
+    """For each number, the sum of the weights of the bits that are set in it."""
+    sums = np.zeros(len(numbers), np.float32)
+    for bit, weight in enumerate(weights):
+        for place in range(len(numbers)):
+            sums[place] += np.float32(weight) * np.float32(numbers[place] >> np.uint64(bit) & _ONE)
+    return sums
+
+
+@kernel
 def weigh_sources(
     items: Indexes,
     ratings: Floats,
     times: Array,
     oldest_first: Array,
+    latest: int,
     row_start: Indexes,
     row_stop: Indexes,
     neutral: float,
@@ -129,63 +137,86 @@ def weigh_sources(
     half_life: float,
     lasting: float,
     limit: int,
-) -> tuple[Indexes, Floats]:
-    """The `limit` weightiest of a history's items that have edges, and their weights.
+) -> tuple[Indexes, Floats, float]:
+    """The `limit` weightiest of a history's items, their weights, and the norm of the likes.
 
-    Items that tie with the last are kept too, up to four times the limit.
+    Items that tie with the last are kept too, up to four times the limit. If rows are given, only
+    items with edges in them count. A time after `latest` is a mistake, and counts as the oldest.
     """
-    size = len(items)
-    all_weights = np.zeros(size, np.float32)
+    size = dated = len(items)
+    while dated and times[oldest_first[dated - 1]] > latest:
+        dated -= 1
+    all_weights, dislikes_left = np.zeros(size, np.float32), 0
+    for entry in range(size):
+        dislikes_left += (ratings[entry] < neutral) & (times[entry] <= latest)
     start = 0
     while start < size:
-        stop = start + 1
-        while stop < size and times[oldest_first[stop]] == times[oldest_first[start]]:
+        stop, dislikes = start, 0
+        while stop < size and (
+            start >= dated or times[oldest_first[stop]] == times[oldest_first[start]]
+        ):
+            dislikes += ratings[oldest_first[stop]] < neutral
             stop += 1
-        newer = size - (start + stop + 1) / 2
-        recency = (half_life / (half_life + _HALVING * newer)) ** 2 if half_life else 1.0
+        newer = (dated if start < dated else size + dated) - (start + stop + 1) / 2
+        # Likes do not make up for a dislike, so only newer dislikes let it fade.
+        newer_dislikes = dislikes_left - (dislikes + 1) / 2 if start < dated else newer
         for rank in range(start, stop):
             entry = oldest_first[rank]
             item, rating = items[entry], ratings[entry]
-            if item < len(row_start) and row_start[item] < row_stop[item]:
+            if len(row_start) == 0 or (item < len(row_start) and row_start[item] < row_stop[item]):
                 liking = min((rating - neutral) / (top - neutral), 1.0) if rating == rating else 1.0
-                if liking > 0:
-                    all_weights[entry] = np.sqrt(liking) * recency + lasting * liking**2
+                if liking >= 0:
+                    recent = np.sqrt(liking) * _recency(newer, half_life)
+                    all_weights[entry] = recent + lasting * liking**2
                 else:
-                    all_weights[entry] = liking * recency
-        start = stop
+                    dislike = min(liking / _ONE_STAR, 1.0)
+                    all_weights[entry] = -(dislike**2) * _recency(newer_dislikes, half_life)
+        start, dislikes_left = stop, dislikes_left - dislikes
     strengths = all_weights.view(np.int32)
     bar = _bar(strengths, limit)
     room = min(size, 4 * limit)
     sources, weights = np.empty(room, np.uint32), np.empty(room)
-    count, spare = 0, room - _count_from(strengths, bar + 1)
+    count, spare, squares = 0, room - _count_from(strengths, bar + 1), 0.0
     for entry in range(size):
         strength = strengths[entry] & _MAGNITUDE
         if strength > bar or (strength == bar and spare > 0):
             spare -= strength == bar
             sources[count], weights[count] = items[entry], all_weights[entry]
+            squares += max(weights[count], 0.0) ** 2
             count += 1
-    return sources[:count], weights[:count]
+    return sources[:count], weights[:count], np.sqrt(squares)
 
 
 @kernel
-def weigh_users(
-    users: Indexes, by_user: Rows, levels: Floats, times: Array, weighing: Weighing
-) -> Rows:
-    """`weigh_sources` for many users: a row of sources and weights for each."""
-    start, stop = np.empty_like(users), np.empty_like(users)
-    room = (by_user.stop[users] - by_user.start[users]).sum()
-    all_sources, all_weights, count = np.empty(room, np.uint32), np.empty(room), 0
-    for row, user in enumerate(users):
-        own = slice(by_user.start[user], by_user.stop[user])
-        ratings, order = levels[by_user.value[own]], times[own].argsort()
-        sources, weights = weigh_sources(by_user.column[own], ratings, times[own], order, *weighing)
+def weigh_histories(
+    histories: Rows,
+    times: Array,
+    weighing: tuple[int, Indexes, Indexes, float, float, float, float, int],
+) -> tuple[Rows, Floats]:
+    """`weigh_sources` for each row of rated items: a row of sources and weights, and its norm."""
+    start, stop = np.empty_like(histories.start), np.empty_like(histories.start)
+    all_sources, all_weights = np.empty_like(histories.column), np.empty_like(histories.value)
+    norms, count = np.empty(len(start)), 0
+    for row in range(len(start)):
+        own = slice(histories.start[row], histories.stop[row])
+        sources, weights, norms[row] = weigh_sources(
+            histories.column[own], histories.value[own], times[own], times[own].argsort(), *weighing
+        )
         start[row], stop[row] = count, count + len(sources)
         for place in range(len(sources)):
             all_sources[count], all_weights[count] = sources[place], weights[place]
             count += 1
-    return Rows(start, stop, all_sources, all_weights)
+    return Rows(start, stop, all_sources, all_weights), norms
 
 
+@kernel
+def _recency(newer: float, half_life: float) -> float:
+    return (half_life / (half_life + _HALVING * newer)) ** 2 if half_life else 1.0
+
+
+# The liking of one star out of five, which is as strong as a dislike gets.
+_ONE_STAR = -5 / 11
+_ONE = np.uint64(1)
 # Without its sign, a float's bits compare as its magnitude does.
 _MAGNITUDE = 0x7FFFFFFF
 # Makes recency a half after `half_life` newer ratings.

@@ -3,19 +3,19 @@
 from abc import abstractmethod
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import NamedTuple
 
-import numpy as np
-
-from reelgraph.compiled import Floats, Indexes
+from reelgraph.compiled import Array, Floats, Indexes, Mask
 from reelgraph.graph.matrix import History
-from reelgraph.graph.rows import Rows
+from reelgraph.graph.rows import NO_ROWS, Rows
 from reelgraph.graph.snapshot import Snapshot
 from reelgraph.methods.base import Method
-from reelgraph.methods.evidence import Evidence, Spread
+from reelgraph.methods.evidence import Candidates, Evidence, Part, Spread
 from reelgraph.methods.fitting import Learner, build
 from reelgraph.methods.liking import liking_range
 from reelgraph.methods.options import option
-from reelgraph.methods.table_kernels import Weighing, weigh_sources, weigh_users
+from reelgraph.methods.table_kernels import weigh_histories, weigh_sources
+from reelgraph.model import latest_time
 
 # The options that shape a request and not the table.
 _OF_THE_REQUEST = ("sources", "half_life", "lasting")
@@ -39,33 +39,92 @@ def lasting_option(default: float) -> float:
     return option(default, text, minimum=0, maximum=100)
 
 
+class Weighing(NamedTuple):
+    """How ratings become weights: see `weigh_sources`, whose last arguments these are."""
+
+    row_start: Indexes
+    row_stop: Indexes
+    neutral: float
+    top: float
+    half_life: float
+    lasting: float
+    limit: int
+
+    def weigh(self, history: History) -> tuple[Indexes, Floats, float]:
+        items, ratings, times, _ = history
+        return weigh_sources(items, ratings, times, times.argsort(), latest_time(), *self)
+
+    def weigh_each(self, histories: Rows, times: Array) -> tuple[Rows, Floats]:
+        return weigh_histories(histories, times, (latest_time(), *self))
+
+
+class TableScoring(NamedTuple):
+    """All that scoring along a table needs besides the history, and so is the same for everyone.
+
+    `recent` edges are added to the table's. The evidence's floor is `weak_edge` times the norm of
+    the likes' weights.
+    """
+
+    weighing: Weighing
+    table: Rows
+    recent: Rows = NO_ROWS
+    weak_edge: float = 0.0
+
+
+class TableEvidence(Evidence):
+    """A history, spread along an item table.
+
+    Nothing is worked out until it is asked for, so that ranking can do many histories in one step.
+    """
+
+    above = 0.0
+    _sum: Evidence | None = None
+    _floor = 0.0
+
+    def __init__(self, history: History, scoring: TableScoring) -> None:
+        self.history, self.scoring = history, scoring
+
+    def floor(self) -> float:
+        self._sum or self._weighed()
+        return self._floor
+
+    def candidates(self, allowed: Mask, wanted: int) -> Candidates:
+        return (self._sum or self._weighed()).candidates(allowed, wanted)
+
+    def parts(self, item: int) -> list[Part]:
+        return (self._sum or self._weighed()).parts(item)
+
+    def opposed(self, allowed: Mask) -> Indexes:
+        return (self._sum or self._weighed()).opposed(allowed)
+
+    def _weighed(self) -> Evidence:
+        weighing, table, recent, weak_edge = self.scoring
+        sources, weights, norm = weighing.weigh(self.history)
+        evidence = Evidence(Spread("likeness", sources, weights, table))
+        if recent is not NO_ROWS:
+            evidence += Evidence(Spread("likeness", sources, weights, recent))
+        self._floor, self._sum = weak_edge * norm, evidence
+        return evidence
+
+
 @dataclass(frozen=True)
-class FromHistory(Method):
+class HistoryMethod(Method):
     """Weighs each of my ratings by how high and how recent it is."""
 
     sources: int = sources_option(300)
     half_life: float = half_life_option(4.0)
     lasting: float = lasting_option(0.25)
 
-    def weigh(self, snapshot: Snapshot, history: History, edges: Rows) -> tuple[Indexes, Floats]:
-        """The weightiest rated items that have a row in `edges`, and their weights."""
-        items, ratings, times, _ = history
-        weighing = self._weighing(snapshot, edges)
-        return weigh_sources(items, ratings, times, times.argsort(), *weighing)
-
-    def weigh_many(self, snapshot: Snapshot, users: Indexes, edges: Rows) -> Rows:
-        """`weigh` for users as they were projected: a row of sources and weights for each."""
-        matrix, times = snapshot.ratings.projected, snapshot.ratings.times
-        weighing = self._weighing(snapshot, edges)
-        return weigh_users(users, matrix.by_user, matrix.levels, times, weighing)
-
-    def _weighing(self, snapshot: Snapshot, edges: Rows) -> Weighing:
-        neutral, top = liking_range(snapshot)
-        return edges.start, edges.stop, neutral, top, self.half_life, self.lasting, self.sources
+    def weighing(self, snapshot: Snapshot, edges: Rows = NO_ROWS) -> Weighing:
+        """With `edges`, only items that have some there are sources."""
+        neutral, top = liking_range(snapshot.scale)
+        return Weighing(
+            edges.start, edges.stop, neutral, top, self.half_life, self.lasting, self.sources
+        )
 
 
 @dataclass(frozen=True)
-class TableMethod(FromHistory):
+class TableMethod(HistoryMethod):
     """score(j) = the sum over my items i of weight(i) × edge(i, j)."""
 
     top: int = top_option(300)
@@ -83,11 +142,17 @@ class TableMethod(FromHistory):
 
     def prepare(self, snapshot: Snapshot) -> None:
         self.table(snapshot)
-        liking_range(snapshot)
+
+    def scoring(self, snapshot: Snapshot) -> TableScoring:
+        table = self.table(snapshot)
+        return TableScoring(self.weighing(snapshot, table), table)
 
     def evidence(self, snapshot: Snapshot, history: History) -> Evidence:
-        table = self.table(snapshot)
-        return Evidence(Spread("likeness", *self.weigh(snapshot, history, table), table), above=0.0)
+        # Most requests repeat the one before, and ranking knows equal scorings by identity.
+        method, scoring = snapshot.memo.get("scoring", (None, None))
+        if method is not self and method != self:
+            _, scoring = snapshot.memo["scoring"] = self, self.scoring(snapshot)
+        return TableEvidence(history, scoring)
 
     @cached_property
     def _key(self) -> str:
@@ -96,5 +161,5 @@ class TableMethod(FromHistory):
 
     def _fit(self, snapshot: Snapshot) -> Rows:
         if not len(snapshot.catalogue.ids):
-            return Rows.packed(np.zeros(0, np.uint32), np.zeros(0), np.zeros(0, np.float32))
+            return NO_ROWS
         return self.fit(snapshot)

@@ -1,24 +1,25 @@
 """Items that are alike."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 
 from reelgraph.errors import InputError
 from reelgraph.graph.live import is_outgrown
+from reelgraph.graph.matrix import History
 from reelgraph.graph.ratings import NO_HISTORY
-from reelgraph.graph.rows import Rows
 from reelgraph.graph.snapshot import Snapshot
 from reelgraph.methods.blend import Blend
 from reelgraph.methods.content import Content
-from reelgraph.methods.evidence import Evidence, Spread
+from reelgraph.methods.evidence import Evidence
 from reelgraph.methods.registry import choose, configure
 from reelgraph.methods.tables import TableMethod
-from reelgraph.model import Id, Recommendation, as_id
+from reelgraph.model import NO_TIME, Id, Recommendation, as_id
 from reelgraph.ranking import Query, rank
 from reelgraph.recommender.core import Core
 from reelgraph.recommender.requests import Names, make_query
-from reelgraph.recommending import add_reasons, records
+from reelgraph.recommending import records
 from reelgraph.results import Results
 
 
@@ -55,18 +56,19 @@ class Relating(Core):
             self._live.refresh()
             snapshot = self._live.current()
         item = as_id(item, "item")
-        source, weight = np.array([snapshot.item_index(item)], np.uint32), np.ones(1)
+        source = np.array([snapshot.item_index(item)], np.uint32)
         query = query._replace(exclude=[*query.exclude, item])
+        fan = History(source, np.full(1, np.nan), np.full(1, NO_TIME))
 
         # The default's table is the one that is always kept ready.
         default = choose(None, {}, snapshot.settings)
-        learned = default if isinstance(default, TableMethod) else Blend()
-        if by == "ratings" and _has_edges(snapshot, learned.table(snapshot), int(source[0])):
-            spread = Spread("likeness", source, weight, learned.table(snapshot))
-            results = _listed(snapshot, Evidence(spread, above=0.0), item, query, why)
+        learned = replace(default if isinstance(default, TableMethod) else Blend(), lasting=0.0)
+        if by == "ratings" and snapshot.ratings.raters[source[0]]:
+            results = _listed(snapshot, learned.evidence(snapshot, fan), fan, query, why)
             results.method, results.table_age = learned.name, time.time() - snapshot.base.made_at
-            return results
-        results = _listed(snapshot, content.like(snapshot, source, weight), item, query, why)
+            if results:
+                return results
+        results = _listed(snapshot, content.like(snapshot, source, np.ones(1)), fan, query, why)
         results.method = content.name
         if by == "ratings":
             reason = "No ratings link it to other items yet, so it is compared by content."
@@ -74,20 +76,13 @@ class Relating(Core):
         return results
 
 
-def _has_edges(snapshot: Snapshot, table: Rows, item: int) -> bool:
-    by_item = snapshot.ratings.projected.by_item
-    return item < len(table.start) and all(len(rows.columns_of(item)) for rows in (table, by_item))
-
-
 def _listed(
-    snapshot: Snapshot, evidence: Evidence, item: str, query: Query, why: bool
+    snapshot: Snapshot, evidence: Evidence, fan: History, query: Query, why: bool
 ) -> Results[Recommendation]:
-    results = records(snapshot, evidence, rank(snapshot, NO_HISTORY, evidence, query))
-    if why:
-        add_reasons(snapshot, NO_HISTORY, evidence, results)
+    results = records(snapshot, NO_HISTORY, rank(snapshot, fan, evidence, query), why)
     if results:
         return results
-    if rank(snapshot, NO_HISTORY, evidence, Query(n=1, exclude=[item])).items.size:
+    if rank(snapshot, fan, evidence, Query(n=1)).items.size:
         results.note = "The filters or the offset leave nothing. Loosen one of them."
     else:
         results.note = "Nothing shares enough with it. Add its genres or cast, or more ratings."
