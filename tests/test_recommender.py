@@ -11,7 +11,7 @@ import reelgraph
 from reelgraph import InputError, NotFoundError, StoreError
 from reelgraph.checks import MAX_RESULTS, MAX_TEXT_LENGTH
 from reelgraph.methods.neighbors import MAX_NEIGHBORS
-from reelgraph.model import MAX_ID_LENGTH, MAX_TIMESTAMP, Scale
+from reelgraph.model import MAX_ID_LENGTH, Scale
 from tests.support import graph_of, items
 
 TABLES = {
@@ -87,7 +87,6 @@ def test_a_mistake_is_named_and_changes_nothing(graph, call, message):
         (lambda g, size: g.recommend("ann", size, offset=size), MAX_RESULTS),
         (lambda g, size: g.recommend("ann", size, method="paths"), MAX_RESULTS),
         (lambda g, size: g.neighbors("ann", size), MAX_NEIGHBORS),
-        (lambda g, size: g.rate("ann", "a", 3, timestamp=size), MAX_TIMESTAMP),
     ],
 )
 def test_limits_from_both_sides(graph, call, limit):

@@ -87,7 +87,8 @@ class WholeObject(RuleBasedStateMachine):
     def rate(self, ratings):
         unknown = any(row[1] not in self.items for row in ratings)
         if not self.refused(unknown, self.writer.rate_many, ratings):
-            self.remember(ratings)
+            for row in ratings:
+                self.remember([row] if row[3] >= self.ratings.get(row[:2], (0, 0))[1] else [])
 
     @rule(data=st.data())
     def unrate(self, data):

@@ -40,6 +40,11 @@ class Rate(NamedTuple):
         )
 
 
+def from_numbers(rating: float, time: int) -> tuple[float | None, int | None]:
+    """The reverse of `Rate.as_numbers`."""
+    return None if math.isnan(rating) else rating, None if time == NO_TIME else time
+
+
 class Unrate(NamedTuple):
     user: str
     item: str

@@ -4,11 +4,12 @@ import math
 import os
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
+from decimal import Decimal
 from numbers import Integral, Real
 from pathlib import Path
 
 from reelgraph.errors import InputError
-from reelgraph.model import FIVE_STARS, MAX_ID_LENGTH, MAX_TIMESTAMP, MIN_TIMESTAMP, Scale, as_id
+from reelgraph.model import MAX_ID_LENGTH, MIN_TIMESTAMP, Scale, as_id, latest_time, why_too_late
 
 MAX_RESULTS = 1_000_000
 MAX_TEXT_LENGTH = 10_000
@@ -17,7 +18,7 @@ MAX_YEAR = 9999
 
 def as_number(given: object) -> float:
     """NaN for anything but a finite number or its text."""
-    if isinstance(given, bool) or not isinstance(given, str | Real):
+    if isinstance(given, bool) or not isinstance(given, str | Real | Decimal):
         return math.nan
     try:
         value = float(given)
@@ -74,24 +75,32 @@ def several(given: object, field: str) -> list[str]:
 
 
 def rating(given: object, scale: Scale | None) -> float | None:
-    """None is a plain interaction, which only data without a scale takes."""
-    if given is None and scale is None:
+    """None is a plain interaction. Without a scale, any number will do."""
+    if given is None:
         return None
     value = as_number(given)
-    low, high = shown = scale or FIVE_STARS
-    if not low <= value <= high:
-        hint = "" if scale or math.isnan(value) else " For another scale, set it first."
-        raise InputError(f"A rating must be a number from {shown}, not {given!r}.{hint}", "rating")
+    if math.isnan(value) or (scale and not scale.low <= value <= scale.high):
+        within = f" from {scale}" if scale else ""
+        hint = "" if math.isnan(value) else " For another scale, set it first."
+        raise InputError(f"A rating must be a number{within}, not {given!r}.{hint}", "rating")
     return value + 0.0
 
 
 def timestamp(given: object) -> int:
     """Whole seconds since 1970. A datetime without a zone is in UTC."""
+    is_date = isinstance(given, datetime)
     if isinstance(given, datetime):
-        given = given.replace(tzinfo=given.tzinfo or UTC).timestamp()
-    if not MIN_TIMESTAMP <= (seconds := as_number(given)) <= MAX_TIMESTAMP:
+        seconds = given.replace(tzinfo=given.tzinfo or UTC).timestamp()
+    else:
+        seconds = as_number(given)
+    if not seconds >= MIN_TIMESTAMP:
         raise InputError(
             f"A timestamp must be a datetime or seconds since 1970, not {given!r}.", "timestamp"
+        )
+    if seconds > latest_time():
+        why = why_too_late(math.inf if is_date else seconds)
+        raise InputError(
+            f"The timestamp {given} {why}. Give a date, or seconds since 1970.", "timestamp"
         )
     return math.floor(seconds)
 

@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from reelgraph.model import Settings
+from reelgraph.model import Settings, latest_time
 
 _TEXT, _WHOLE = pl.String(), pl.Int64()
 
@@ -69,7 +69,8 @@ class Dataset:
         """Build a dataset from any of the tables, in any order, with any optional column absent.
 
         Ids may be text, integers or categories, and are never null. Of two ratings of one item
-        by one user the later counts: by timestamp, then by position.
+        by one user, one with a value beats a plain interaction. Then the later counts: by
+        timestamp, then by position.
         """
         ratings = tables.pop("ratings", pl.DataFrame(schema=SCHEMAS["ratings"]))
         rated = {column: ratings[column].unique() for column in ("user", "item")}
@@ -138,8 +139,10 @@ def _latest_ratings(ratings: pl.DataFrame) -> pl.DataFrame:
     if same.any():
         repeated = np.flatnonzero(np.append(same, False) | np.append(False, same))
         rivals = pl.DataFrame({"pair": pairs[repeated], "row": order[repeated]})
-        rivals = rivals.with_columns(ratings["timestamp"].gather(rivals["row"]))
-        order[repeated] = rivals.sort("pair", "timestamp", "row")["row"].to_numpy()
+        rivals = rivals.hstack(ratings.select("rating", "timestamp")[rivals["row"]])
+        time = pl.when(pl.col("timestamp") <= latest_time()).then("timestamp")
+        by_claim = rivals.sort("pair", pl.col("rating").is_not_null(), time, "row")
+        order[repeated] = by_claim["row"].to_numpy()
         order = order[np.append(~same, True)]
     del pairs
     return ratings[order]

@@ -63,9 +63,9 @@ class LiveGraph(ABC):
     def purge(self) -> None:
         """Remove every trace of deleted data from what is derived."""
 
-    def write(self, changes: Sequence[Change]) -> None:
+    def write(self, changes: Sequence[Change]) -> list[Change]:
         """Durable on return, and part of this object's next snapshot."""
-        self.store.apply(changes)
+        return self.store.apply(changes)
 
     def close(self) -> None:
         with self._wake:

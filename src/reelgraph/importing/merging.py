@@ -9,6 +9,7 @@ import polars as pl
 
 from reelgraph.dataset import SCHEMAS, Dataset, key_of, pair_numbers
 from reelgraph.importing.summary import Counts
+from reelgraph.model import latest_time
 from reelgraph.readers.values import per_value
 
 
@@ -55,7 +56,9 @@ def _new_ratings(ratings: pl.DataFrame, stored: Dataset) -> tuple[pl.DataFrame, 
     before = stored.ratings.select("rating", "timestamp")[rows]
     rating, time = ratings["rating"], ratings["timestamp"]
     added = rows.is_null()
-    outdated = (time < before["timestamp"]).fill_null(False)
+    is_older = (time < before["timestamp"]) & (before["timestamp"] <= latest_time())
+    same_kind = rating.is_null() == before["rating"].is_null()
+    outdated = is_older.zip_with(same_kind, rating.is_null()).fill_null(False)
     same_time = time.is_null() | time.eq_missing(before["timestamp"])
     unchanged = ~added & rating.eq_missing(before["rating"]) & same_time
     replaced = ~(added | outdated | unchanged)

@@ -69,7 +69,7 @@ class Browsing(Core):
             people=len(set(links.ids.take(credited.tolist()))),
             tags=int(uses[links.kinds == TAG].sum()),
             hidden=items - int(catalogue.visible.sum()),
-            scale=settings.scale,
+            scale=snapshot.rating_scale,
             default_method=settings.default_method or DEFAULT,
             synthetic=settings.synthetic,
         )

@@ -6,6 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Self, TypeAlias
 
+import numpy as np
+
 from reelgraph import checks
 from reelgraph.errors import InputError
 from reelgraph.graph.live import LiveGraph, is_due, is_outgrown
@@ -14,7 +16,7 @@ from reelgraph.graph.ratings import NO_HISTORY, edit_history
 from reelgraph.graph.snapshot import Snapshot
 from reelgraph.methods.base import Method
 from reelgraph.methods.registry import choose
-from reelgraph.model import NO_TIME, Id, as_id
+from reelgraph.model import FIVE_STARS, NO_TIME, Id, Scale, as_id
 from reelgraph.stores.sqlite import SqliteStore
 
 # An anonymous visitor's ratings by item. None is a plain interaction.
@@ -23,6 +25,12 @@ Visit: TypeAlias = Mapping[str, float | None] | Mapping[int, float | None]
 
 def prepare_default(snapshot: Snapshot) -> None:
     choose(None, {}, snapshot.settings).prepare(snapshot)
+
+
+def check_takes_interactions(snapshot: Snapshot) -> None:
+    """Where everything has a rating, a missing one was most likely forgotten."""
+    if snapshot.settings.scale and not np.isnan(snapshot.ratings.levels).any():
+        raise InputError(f"A rating must be a number from {snapshot.scale}, not None.", "rating")
 
 
 class Core:
@@ -74,9 +82,11 @@ class Core:
         if not isinstance(ratings, Mapping):
             raise InputError("`ratings` must map item ids to ratings.", "ratings")
         snapshot = self._live.current()
-        edits = {}
+        edits, scale = {}, snapshot.settings.scale or Scale(snapshot.scale.low, FIVE_STARS.high)
         for item, given in ratings.items():
-            rating = checks.rating(given, snapshot.settings.scale)
+            rating = checks.rating(given, scale)
+            if rating is None:
+                check_takes_interactions(snapshot)
             index = snapshot.item_index(as_id(item, "item"))
             edits[index] = (float("nan") if rating is None else rating, NO_TIME)
         return snapshot, edit_history(NO_HISTORY, edits)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
+import numpy as np
+
 from reelgraph import checks
 from reelgraph.changes import (
     Change,
@@ -22,9 +24,11 @@ from reelgraph.graph.catalogue import Links
 from reelgraph.graph.snapshot import Snapshot
 from reelgraph.methods.neighbors import Avoid
 from reelgraph.methods.registry import configure, method_named
+from reelgraph.methods.timelines import entries_of
 from reelgraph.model import FIVE_STARS, Credit, Id, Job, Scale, as_id
 from reelgraph.ranking import person_features
-from reelgraph.recommender.core import Core
+from reelgraph.recommender.core import Core, check_takes_interactions
+from reelgraph.scales import settled_scale
 
 
 class Editing(Core):
@@ -43,29 +47,24 @@ class Editing(Core):
         self.rate_many([(user, item, rating, timestamp)])
 
     def rate_many(self, ratings: Iterable[Sequence[Any]]) -> int:
-        """Store rows of `(user, item, rating)`, each with an optional timestamp: all or none."""
-        snapshot, now = self._live.current(), int(time.time())
-        rows = list(ratings)
-        rates = []
-        for number, row in enumerate(rows, 1):
-            try:
-                rates.append(_checked_rating(snapshot, row, now))
-            except InputError as error:
-                place = f"Row {number}: " if len(rows) > 1 else ""
-                raise InputError(f"{place}{error}", error.field) from None
+        """Store rows of `(user, item, rating)`, each with an optional timestamp: all or none.
+
+        Returns how many took effect. As in an import, a row older than the stored rating does not.
+        """
+        snapshot, rows = self._live.current(), list(ratings)
+        rates = _checked_rows(snapshot, rows, snapshot.settings.scale)
         changes: list[Change] = [*rates]
-        if not snapshot.settings.scale and any(rate.rating is not None for rate in rates):
-            # With a scale, the graph would refuse every later plain interaction.
-            if snapshot.ratings.count:
-                raise InputError(
-                    "This graph holds plain interactions, so leave the rating out. To store"
-                    " ratings from now on, first set a scale: `reelgraph settings --scale 0..5`.",
-                    "rating",
-                )
-            changes.append(Configure("scale", FIVE_STARS))
-        if changes:
-            self._live.write(changes)
-        return len(rates)
+        values = [rate.rating for rate in rates if rate.rating is not None]
+        if len(values) < len(rates) and (values or len(rates) == 1):
+            check_takes_interactions(snapshot)
+        if values and not snapshot.settings.scale:
+            values += _stored_values(snapshot)
+            # One number beyond five stars is more often a slip than the start of another scale.
+            is_slip = len(values) == 1 and abs(values[0]) > 1
+            scale = FIVE_STARS if is_slip else settled_scale(values)
+            _checked_rows(snapshot, rows, scale)
+            changes += [Configure("scale", scale)] if scale else []
+        return sum(isinstance(each, Rate) for each in self._live.write(changes)) if changes else 0
 
     def unrate(self, user: Id, item: Id) -> None:
         snapshot, history = self._asker(user)
@@ -166,17 +165,31 @@ class Editing(Core):
         return item
 
 
-def _checked_rating(snapshot: Snapshot, row: Sequence[Any], now: int) -> Rate:
-    if isinstance(row, str) or not isinstance(row, Sequence) or len(row) not in (3, 4):
-        raise InputError(f"Expected (user, item, rating), not {row!r}.", "ratings")
-    user, item, rating, when = (*row, None)[:4]
-    snapshot.item_index(item := as_id(item, "item"))
-    return Rate(
-        checks.new_id(user, "user"),
-        item,
-        checks.rating(rating, snapshot.settings.scale),
-        now if when is None else checks.timestamp(when),
-    )
+def _checked_rows(snapshot: Snapshot, rows: Sequence[Any], scale: Scale | None) -> list[Rate]:
+    rates, now = [], int(time.time())
+    for number, row in enumerate(rows, 1):
+        try:
+            if isinstance(row, str) or not isinstance(row, Sequence) or len(row) not in (3, 4):
+                raise InputError(f"Expected (user, item, rating), not {row!r}.", "ratings")
+            user, item, rating, when = (*row, None)[:4]
+            snapshot.item_index(item := as_id(item, "item"))
+            user, rating = checks.new_id(user, "user"), checks.rating(rating, scale)
+            timestamp = now if when is None else checks.timestamp(when)
+        except InputError as error:
+            place = f"Row {number}: " if len(rows) > 1 else ""
+            raise InputError(f"{place}{error}", error.field) from None
+        rates.append(Rate(user, item, rating, timestamp, is_dated=when is not None))
+    return rates
+
+
+def _stored_values(snapshot: Snapshot) -> list[float]:
+    """The few ratings of a graph that has no scale yet."""
+    if not snapshot.rating_scale:
+        return []
+    matrix = snapshot.ratings.matrix
+    _, entries = entries_of(matrix.by_item, np.arange(len(matrix.by_item.start)))
+    values = matrix.levels[matrix.by_item.value[entries]]
+    return list(values[~np.isnan(values)])
 
 
 def _credits(links: Links, people: str | Iterable[str], job: Job) -> Iterator[Credit]:

@@ -28,5 +28,7 @@ def dataset() -> Dataset:
         people=people,
         credits=people,
         genres=pl.DataFrame(genres, SCHEMAS["genres"], orient="row"),
-        ratings=pl.DataFrame(list(generate(films)), SCHEMAS["ratings"], orient="row"),
+        ratings=pl.DataFrame(
+            [row[:4] for row in generate(films)], SCHEMAS["ratings"], orient="row"
+        ),
     )

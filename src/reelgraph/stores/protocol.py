@@ -19,14 +19,14 @@ class Store(Protocol):
         """The whole graph."""
 
     def add(self, dataset: "Dataset") -> None:
-        """Merge a dataset in. A rating replaces the stored one, unless that has a later timestamp.
+        """Merge a dataset in. `Rate.overrules` says which of two ratings counts.
 
         Elsewhere, nulls keep what is there. Settings that differ from their defaults are
         stored too. Adding twice equals adding once.
         """
 
-    def apply(self, changes: Sequence[Change]) -> None:
-        """Make all the changes, in order and durably, or none.
+    def apply(self, changes: Sequence[Change]) -> list[Change]:
+        """Make all the changes, in order and durably, or none. Returns those that took effect.
 
         Rating or hiding an item that is not stored raises `UnknownItemError`. Removing something
         that is not there does nothing.

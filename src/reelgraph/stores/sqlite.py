@@ -62,10 +62,11 @@ class SqliteStore:
             # An import is too big to replay: starting the log anew makes readers project again.
             db.execute("DELETE FROM log WHERE version < ?", (_append_to_log(db, []),))
 
-    def apply(self, changes: Sequence[Change]) -> None:
+    def apply(self, changes: Sequence[Change]) -> list[Change]:
         with self._file.writing() as db:
-            apply_changes(db, changes)
-            _append_to_log(db, changes)
+            if applied := apply_changes(db, changes):
+                _append_to_log(db, applied)
+        return applied
 
     def has_logged(self, version: Version) -> bool:
         with self._file.reading() as db:

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from reelgraph.errors import StoreError, UnavailableError
@@ -84,9 +84,8 @@ class SqliteFile:
 
     def overwrite_with(self, source: sqlite3.Connection) -> None:
         """Replace the content in one transaction, which other connections see as any other."""
-        with self._write_lock, self._naming_failures(), closing(self._connect()) as target:
-            target.execute("PRAGMA synchronous=FULL")
-            source.backup(target)
+        with self._write_lock, self._naming_failures():
+            source.backup(self._writer or self._open_writer())
 
     def empty_journal(self) -> None:
         """Move the write-ahead log into the file and cut it, so that deleted data is gone."""
@@ -138,6 +137,9 @@ class SqliteFile:
             )
 
     def _open_writer(self) -> sqlite3.Connection:
+        # SQLite would make a file that everyone can read. Its -wal and -shm files take this mode.
+        with suppress(OSError):
+            self.path.touch(mode=0o600, exist_ok=False)
         with closing(self._connect()) as probe:
             if not self._holds_graph(probe):
                 self._create(probe)

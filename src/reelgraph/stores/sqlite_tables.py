@@ -99,5 +99,5 @@ def _add_ratings(db: sqlite3.Connection, dataset: Dataset) -> None:
         counts, users = chunk["user"].to_physical().rle().struct.unnest()
         start = 0
         for user, count in zip(user_keys.gather(users), counts, strict=True):
-            merge_edges(db, user, edges[start : start + count], keep_later=True)
+            merge_edges(db, user, edges[start : start + count])
             start += count

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,45 +19,49 @@ from reelgraph.changes import (
     PutUser,
     Rate,
     Unrate,
+    from_numbers,
     runs_of_ratings,
 )
 from reelgraph.errors import UnknownItemError
-from reelgraph.model import NO_TIME
+from reelgraph.model import NO_TIME, latest_time
 
 # A row per user, not per rating, is what lets millions of ratings load and project in a second.
 EDGE = np.dtype([("item", "<u4"), ("rating", "<f8"), ("timestamp", "<i8")])
 
 
-def apply_changes(db: sqlite3.Connection, changes: Sequence[Change]) -> None:
+def apply_changes(db: sqlite3.Connection, changes: Sequence[Change]) -> list[Change]:
+    applied: list[Change] = []
     for step in runs_of_ratings(changes):
         if isinstance(step, list):
-            _write_ratings(db, step)
+            applied += _write_ratings(db, step)
         else:
             _write_other(db, step)
+            applied.append(step)
+    return applied
 
 
-def merge_edges(
-    db: sqlite3.Connection,
-    user: int,
-    added: NDArray[Any],
-    removed: Sequence[int] = (),
-    keep_later: bool = False,
-) -> None:
-    """Replace and remove some of one user's ratings."""
+def merge_edges(db: sqlite3.Connection, user: int, added: NDArray[Any]) -> None:
+    """Add imported ratings to one user's. This is `Rate.overrules` for whole arrays."""
+    stored = _read_edges(db, user)
+    if len(stored):
+        _, old, new = np.intersect1d(stored["item"], added["item"], True, return_indices=True)
+        was_plain, is_plain = np.isnan(stored["rating"][old]), np.isnan(added["rating"][new])
+        before, time = stored["timestamp"][old], added["timestamp"][new]
+        is_older = (time != NO_TIME) & (time < before) & (before <= latest_time())
+        loses = np.where(was_plain == is_plain, is_older, is_plain)
+        stored, added = np.delete(stored, old[~loses]), np.delete(added, new[loses])
+    _write_edges(db, user, stored.tobytes() + added.tobytes())
+
+
+def _read_edges(db: sqlite3.Connection, user: int) -> NDArray[Any]:
     row = db.execute("SELECT edges FROM ratings WHERE user = ?", (user,)).fetchone()
-    edges = b""
-    if row:
-        stored = np.frombuffer(row[0], EDGE)
-        if keep_later:
-            _, old, new = np.intersect1d(stored["item"], added["item"], True, return_indices=True)
-            times = added["timestamp"][new]
-            added = np.delete(added, new[(times != NO_TIME) & (times < stored["timestamp"][old])])
-        changed = np.concatenate([added["item"], np.array(removed, np.uint32)])
-        kept = ~np.isin(stored["item"], changed)
-        edges = row[0] if kept.all() else stored[kept].tobytes()
+    return np.frombuffer(row[0] if row else b"", EDGE)
+
+
+def _write_edges(db: sqlite3.Connection, user: int, edges: bytes) -> None:
     db.execute(
         "INSERT INTO ratings VALUES (?, ?) ON CONFLICT DO UPDATE SET edges = excluded.edges",
-        (user, edges + added.tobytes()),
+        (user, edges),
     )
 
 
@@ -71,25 +75,35 @@ def _item_key(db: sqlite3.Connection, item: str) -> int | None:
     return row[0] if row else None
 
 
-def _write_ratings(db: sqlite3.Connection, changes: Iterable[Rate | Unrate]) -> None:
+def _write_ratings(db: sqlite3.Connection, changes: Iterable[Rate | Unrate]) -> list[Change]:
     """Rewrite each user's row once, however many of their ratings change."""
-    by_user: dict[int, dict[int, tuple[int, float, int] | None]] = defaultdict(dict)
+    by_user: dict[int, list[tuple[int, Rate | Unrate]]] = defaultdict(list)
     for change in changes:
         user, item = _user_key(db, change.user), _item_key(db, change.item)
-        if isinstance(change, Unrate):
-            if user is not None and item is not None:
-                by_user[user][item] = None
-            continue
-        if item is None:
-            raise UnknownItemError(change.item)
-        if user is None:
-            user = cast(
-                int, db.execute("INSERT INTO users (user) VALUES (?)", change[:1]).lastrowid
-            )
-        by_user[user][item] = (item, *change.as_numbers())
-    for user, edges in by_user.items():
-        added = np.array([edge for edge in edges.values() if edge], EDGE)
-        merge_edges(db, user, added, [item for item, edge in edges.items() if not edge])
+        if isinstance(change, Rate):
+            if item is None:
+                raise UnknownItemError(change.item)
+            if user is None:
+                user = db.execute("INSERT INTO users (user) VALUES (?)", change[:1]).lastrowid
+        if user is not None and item is not None:
+            by_user[user].append((item, change))
+    applied: list[Change] = []
+    for user, own in by_user.items():
+        stored = _read_edges(db, user)
+        touched = np.isin(stored["item"], [item for item, _ in own])
+        edges = {item: (rating, time) for item, rating, time in stored[touched].tolist()}
+        for item, change in own:
+            if isinstance(change, Unrate):
+                edges.pop(item, None)
+            elif item not in edges or change.overrules(*from_numbers(*edges[item])):
+                edges[item] = change.as_numbers()
+            else:
+                continue
+            applied.append(change)
+        changed = np.array([(item, *edge) for item, edge in edges.items()], EDGE)
+        kept = stored[~touched] if touched.any() else stored
+        _write_edges(db, user, kept.tobytes() + changed.tobytes())
+    return applied
 
 
 def _write_other(db: sqlite3.Connection, change: Change) -> None:
@@ -141,5 +155,6 @@ def _delete_item(db: sqlite3.Connection, item: str) -> None:
         if key in np.frombuffer(edges, EDGE)["item"]
     ]
     for user in raters:
-        merge_edges(db, user, np.empty(0, EDGE), [key])
+        edges = _read_edges(db, user)
+        _write_edges(db, user, edges[edges["item"] != key].tobytes())
     db.execute("DELETE FROM items WHERE key = ?", (key,))
