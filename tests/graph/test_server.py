@@ -8,6 +8,7 @@ import pytest
 
 import reelgraph
 from reelgraph import Scale, UnknownItemError, UnknownUserError
+from reelgraph.changes import Unrate
 from reelgraph.graph import server
 from reelgraph.stores import bolt_mark
 from reelgraph.stores.bolt import BoltStore
@@ -76,7 +77,13 @@ def test_a_new_user_and_a_new_item_come_with_their_descriptions(graph, bolt_serv
     assert not readings
 
 
+def needs_item_counts(graph):
+    if graph._live.store.dialect == "memgraph":
+        pytest.skip("A request to Memgraph does not count the items.")
+
+
 def test_items_come_and_go_with_plain_cypher(graph, bolt_server):
+    needs_item_counts(graph)
     bolt_server.run("CREATE (:Movie {id: '9'})")
     graph.rate("ann", "9", 4)
     bolt_server.run("MATCH (m:Movie {id: '2'}) DETACH DELETE m")
@@ -89,6 +96,38 @@ def test_a_request_is_one_query(graph, monkeypatch):
     monkeypatch.setattr(connection, "_stream", lambda *a, **k: queries.append(a) or stream(*a, **k))
     assert suggested(graph) == ["2", "3"]
     assert len(queries) == 1
+
+
+def test_a_request_to_memgraph_asks_for_nothing_that_has_no_index(bolt_server, monkeypatch):
+    bolt_server.run("CREATE (:User {id: 'ann'})-[:RATED {rating: 4.0}]->(:Movie {id: '1'})")
+    with reelgraph.connect(bolt_server.url, dialect="memgraph") as graph:
+        graph.stats()
+        connection, queries = graph._live.store._connection, []
+        stream = connection._stream
+        monkeypatch.setattr(
+            connection, "_stream", lambda *a, **k: queries.append(a[1]) or stream(*a, **k)
+        )
+        assert items(graph.ratings("ann")) == ["1"]
+        (query,) = queries
+        assert "count(" not in query
+        assert ":Reelgraph" not in query
+        graph.add_item("2", "Up")
+        assert graph.item("2").title == "Up"
+        bolt_server.run("CREATE (:Movie {id: '3'})")
+        graph._live._refresh_behind()
+        assert graph.stats().items == 3
+
+
+def test_a_write_made_while_a_request_catches_up_is_kept(graph, other, monkeypatch):
+    describe_items = graph._live.store.describe_items
+
+    def interrupted(items):
+        graph._live.write([Unrate("bob", "2")])
+        return describe_items(items)
+
+    other.add_item("4")
+    monkeypatch.setattr(graph._live.store, "describe_items", interrupted)
+    assert suggested(graph) == ["3"]
 
 
 def test_own_writes_count_at_once_for_everyone(graph, readings):
@@ -145,6 +184,7 @@ def test_a_deleted_user_is_gone_from_other_processes_and_every_cache(graph, othe
 
 @pytest.mark.parametrize(("added", "at_once"), [(1_000, 1_000), (1_001, 0)])
 def test_only_so_many_new_items_show_before_a_projection(graph, bolt_server, added, at_once):
+    needs_item_counts(graph)
     bolt_server.run("UNWIND range(1, $n) AS n CREATE (:Movie {id: 'new' + toString(n)})", n=added)
     assert graph.stats().items == 3 + at_once
     graph.refresh()

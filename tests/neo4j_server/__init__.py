@@ -134,6 +134,10 @@ class Neo4j(Server):
             self._process.communicate()
             self._process = None
 
+    def drop_constraints(self):
+        for constraint in self.run("SHOW CONSTRAINTS YIELD name"):
+            self.run(f"DROP CONSTRAINT {constraint['name']}")
+
     @contextmanager
     def frozen(self):
         """Its connections stay open, and nothing comes over them."""

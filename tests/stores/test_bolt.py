@@ -160,10 +160,13 @@ def test_tls_and_a_restart_under_an_open_connection(tmp_path, monkeypatch):
             assert graph.ratings("ann")[0].rating == 2
 
 
-def test_an_import_makes_the_constraints(neo4j):
+def test_an_import_into_an_empty_database_makes_the_constraints(neo4j):
+    neo4j.drop_constraints()
     graph_of(neo4j.url, ratings=RATINGS).close()
     made = {(*row["labelsOrTypes"], *row["properties"]) for row in neo4j.run("SHOW CONSTRAINTS")}
-    assert made >= {("User", "id"), ("Movie", "id"), ("Genre", "name"), ("Person", "id")}
+    assert made == {("Genre", "name")} | {
+        (n, "id") for n in ("User", "Movie", "Person", "Reelgraph")
+    }
 
 
 def test_an_interrupted_import_is_completed_by_running_it_again(bolt_server, monkeypatch):
@@ -199,6 +202,9 @@ def test_bad_cypher_is_one_line(bolt_server):
     [
         (*RACING_MERGE, True),
         (TRANSIENT, "Cannot resolve conflicting transactions. Retry this transaction", True),
+        (TRANSIENT, "Unable to commit due to serialization error.", True),
+        (TRANSIENT, "Cannot get shared access storage. Try stopping other queries.", True),
+        (TRANSIENT, "Cannot get shared access to the storage.", True),
         (TRANSIENT, "Transaction was asked to abort because of transaction timeout.", False),
         (RACING_MERGE[0], "Unbound variable: x.", False),
         ("Neo.TransientError.Transaction.DeadlockDetected", "", True),

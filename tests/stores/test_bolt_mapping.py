@@ -110,7 +110,8 @@ def test_writes_follow_the_graphs_own_names_and_id_type(attached, bolt_server):
     [
         (["{score: 9, timestamp: 1}", "{score: 2, timestamp: 3}", "{score: 10}"], (2, 3)),
         (["{score: 2}", "{score: 6}", "{}", "{score: 4}"], (6, None)),
-        (["{score: 2, timestamp: 1}", "{timestamp: 2}"], (None, 2)),
+        (["{score: 2, timestamp: 1}", "{timestamp: 2}"], (2, 1)),
+        (["{score: 2, timestamp: 1}", "{score: 9, timestamp: 18000000000}"], (2, 1)),
         (["{}"], (None, None)),
         (["{score: 'good', timestamp: 'lately'}"], (None, None)),
         (["{score: [1], timestamp: true}"], (None, None)),
@@ -128,8 +129,8 @@ def test_parallel_unrated_and_odd_edges(attached, bolt_server, edges, counted):
     assert attached._live.has_parallel_ratings() == (len(edges) > 1)
     assert attached._live.store.read().ratings.row(1) == ("1", "20", *counted)
     assert "20" not in items(attached.recommend(1))
-    attached.rate(1, 20, 5, timestamp=0)
-    assert rated(attached, 1)["20"] == (5, 0)
+    attached.rate(1, 20, 5, timestamp=1_700_006_400)
+    assert rated(attached, 1)["20"] == (5, 1_700_006_400)
     attached.unrate(1, 20)
     assert "20" not in rated(attached, 1)
 

@@ -3,13 +3,15 @@
 Every request takes one glance at the server: at the asking user's ratings, the number of items,
 and the mark that tells what other Reelgraph processes did to items and which users they deleted.
 The rest waits for the next projection, in the background.
+
+A write may wait long for another program's lock, so it holds no lock of this process meanwhile.
 """
 
 import sys
 import threading
 import time
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from reelgraph.changes import Change, DeleteUser, PutUser, Rate, Unrate
@@ -31,6 +33,8 @@ MAX_AGE_SECONDS = 300.0
 # Past this many new items, projecting is quicker than adding them one by one.
 MANY_ITEMS = 1_000
 
+_UserChange = Rate | Unrate | PutUser | DeleteUser
+
 
 class _State(NamedTuple):
     """`mark` and `item_count` are those that the snapshot has caught up with."""
@@ -38,7 +42,7 @@ class _State(NamedTuple):
     snapshot: Snapshot
     source: Source
     mark: "Mark"
-    item_count: int
+    item_count: int | None
     has_parallel_edges: bool
 
 
@@ -49,21 +53,24 @@ class ServerGraph(LiveGraph):
     def __init__(self, store: "BoltStore", prepare: Prepare) -> None:
         super().__init__(store, ServerCache(store), prepare)
         self._state: _State | None = None
-        # Users written to here since the running refresh began, which may have missed that.
-        # None when no refresh runs, or its outcome has expired.
-        self._written: set[str] | None = None
-        self._refresh_lock = threading.Lock()
+        self._expiries = 0
+        # Each reading of the server that is under way lists the writes that it may have missed.
+        self._missed: dict[object, list[_UserChange]] = {}
+        # Taken in this order, and before `_lock`. They are held while reading, which never waits
+        # for another program.
+        self._refresh_lock, self._catch_up_lock = threading.Lock(), threading.Lock()
 
     def current(self, user: str | None = None) -> Snapshot:
         may_take_long()
         users = [] if user is None or not _is_sendable(user) else [user]
         state = self._state
-        if not (state and _agrees(state, self.store.glance(users), users)):
-            with self._lock:
-                state = self._state = self._caught_up(self._state or self._open(), users)
-        if state.source.mismatch and not state.mark.token:
+        if not (state and _agrees(state, self.store.glance(users, quick=True), users)):
+            with self._catch_up_lock:
+                state = self._catch_up(users)
+        if state.source.mismatch:
             message, certain = state.source.mismatch
-            if certain or users or self.store.must_match:
+            is_unused = not (state.mark.token or state.snapshot.ratings.count)
+            if certain or (is_unused and (users or self.store.must_match)):
                 self.expire()
                 raise InputError(message, "mapping")
         self._schedule_in(SOON_SECONDS)
@@ -71,41 +78,37 @@ class ServerGraph(LiveGraph):
 
     def has_parallel_ratings(self) -> bool:
         """Whether some user was seen to have several rating edges to one item."""
-        with self._lock:
-            self._state = self._state or self._open()
-            return self._state.has_parallel_edges
+        with self._catch_up_lock:
+            return (self._state or self._catch_up([])).has_parallel_edges
 
-    def write(self, changes: Sequence[Change]) -> None:
+    def write(self, changes: Sequence[Change]) -> list[Change]:
+        applied = self.store.apply(changes)
+        # Items and settings come from the mark at the next request, in the order of their commits.
+        to_users = [each for each in applied if isinstance(each, _UserChange)]
         with self._lock:
-            self.store.apply(changes)
-            if self._written is not None:
-                self._written.update(
-                    each.user for each in changes if isinstance(each, Rate | Unrate | PutUser)
-                )
+            for missed in self._missed.values():
+                missed += to_users
             if state := self._state:
-                self._state = state._replace(snapshot=replay(state.snapshot, changes))
+                self._state = state._replace(snapshot=_replayed(state.snapshot, to_users))
+        return applied
 
     def expire(self) -> None:
         """Have the next answer see everything, after a write that went past this object."""
-        with self._lock:
-            self._state = self._written = None
+        with self._catch_up_lock, self._lock:
+            self._state = None
+            self._expiries += 1
 
     def refresh(self) -> None:
         may_take_long()
-        with self._refresh_lock:
-            with self._lock:
-                old, self._written = self._state, set()
-            try:
-                fresh = self._open()
-                self._prepare(fresh.snapshot)
-                if old:
-                    fresh.snapshot.base.fit_tables_of(old.snapshot.base)
-                with self._lock:
-                    if self._written is not None:
-                        self._state = self._caught_up(fresh, self._written)
-            finally:
-                with self._lock:
-                    self._written = None
+        with self._refresh_lock, self._recording() as missed:
+            old, expiries = self._state, self._expiries
+            fresh = self._open()
+            self._prepare(fresh.snapshot)
+            if old:
+                fresh.snapshot.base.fit_tables_of(old.snapshot.base)
+            with self._catch_up_lock:
+                if expiries == self._expiries:
+                    self._catch_up([], fresh, missed)
 
     def purge(self) -> None:
         self.refresh()
@@ -113,6 +116,8 @@ class ServerGraph(LiveGraph):
 
     def _adopt_in_child(self) -> None:
         super()._adopt_in_child()
+        self._refresh_lock, self._catch_up_lock = threading.Lock(), threading.Lock()
+        self._missed = {}
         self.cache.would_hang = "polars" in sys.modules
 
     def _refresh_behind(self) -> None:
@@ -130,10 +135,28 @@ class ServerGraph(LiveGraph):
         snapshot = Snapshot.on(base)
         return _State(snapshot, source, source.mark, source.item_count, source.has_parallel_edges)
 
-    def _caught_up(self, state: _State, users: Collection[str]) -> _State:
-        while not (caught_up := self._follow(state, self.store.glance(users), users)):
-            state = self._open()
-        return caught_up
+    @contextmanager
+    def _recording(self) -> Iterator[list[_UserChange]]:
+        with self._lock:
+            missed = self._missed[key := object()] = []
+        try:
+            yield missed
+        finally:
+            with self._lock:
+                self._missed.pop(key, None)
+
+    def _catch_up(
+        self, users: list[str], fresh: _State | None = None, earlier: Sequence[_UserChange] = ()
+    ) -> _State:
+        """Bring the state up to date, or put `fresh`, which missed `earlier`, in its place."""
+        with self._recording() as missed:
+            wanted = {*users, *(change.user for change in earlier)}
+            old = fresh or self._state or self._open()
+            while not (state := self._follow(old, self.store.glance(wanted, quick=True), wanted)):
+                old = self._open()
+            with self._lock:
+                self._state = state._replace(snapshot=_replayed(state.snapshot, missed))
+                return self._state
 
     def _follow(self, state: _State, glance: "Glance", users: Collection[str]) -> _State | None:
         """None if too much has happened, and only a new projection will do."""
@@ -152,7 +175,7 @@ class ServerGraph(LiveGraph):
         ids = snapshot.catalogue.ids
         rated = {item for user in glance.users.values() for item in user.edges}
         items = {item for item in rated if ids.find(item) is None}
-        if glance.item_count not in (state.item_count, len(ids) - ids.deleted):
+        if glance.item_count not in (None, state.item_count, len(ids) - ids.deleted):
             differing = known(ids) ^ self.store.ids("item")
             items |= differing if len(differing) <= MANY_ITEMS else set()
         snapshot = _replayed(snapshot, list(item_changes(self.store, items)))
@@ -165,8 +188,8 @@ class ServerGraph(LiveGraph):
 def _agrees(state: _State, glance: "Glance", users: Collection[str]) -> bool:
     old, new = state.mark, glance.mark
     return (
-        (old.version, old.settings, state.item_count)
-        == (new.version, new.settings, glance.item_count)
+        (old.version, old.settings) == (new.version, new.settings)
+        and glance.item_count in (None, state.item_count)
         and bool(old.token) == bool(new.token)
         and not _was_replaced(old, new)
         and (state.has_parallel_edges or not _shows_parallel_edges(glance))

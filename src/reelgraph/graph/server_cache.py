@@ -26,7 +26,7 @@ class Source(NamedTuple):
     exact: bool
     read_at: float
     mark: "Mark"
-    item_count: int
+    item_count: int | None
     has_parallel_edges: bool
     mismatch: tuple[str, bool] | None
 

@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from neo4j import Session
 
-from reelgraph.changes import Change, Configure, PutItem
+from reelgraph.changes import Change, Configure, PutItem, Rate
 from reelgraph.errors import InputError
 from reelgraph.model import Settings
 from reelgraph.stores import bolt_reads as reads
 from reelgraph.stores.bolt_address import Address
 from reelgraph.stores.bolt_connection import Connection, Outcome, Run
-from reelgraph.stores.bolt_mark import Mark, logged_between, note_import
-from reelgraph.stores.bolt_mismatch import Mismatch, find_mismatch
+from reelgraph.stores.bolt_mark import Mark, NoMarkError, create_mark, logged_between, note_import
+from reelgraph.stores.bolt_mismatch import Mismatch, any_match, find_mismatch, find_unread_links
 from reelgraph.stores.bolt_schema import DATA_KEYS, MARK_KEY, make_unique
 from reelgraph.stores.bolt_writes import Writer
 
@@ -32,7 +33,7 @@ class Reading(NamedTuple):
 
 
 class Pulse(NamedTuple):
-    """Differs after any write by Reelgraph; and, if `exact`, after any write at all."""
+    """Differs when the mark or a count does; and, if `exact`, after any write at all."""
 
     text: str
     exact: bool
@@ -47,7 +48,8 @@ class BoltStore:
         self.mapping = address.mapping
         self._connection = Connection(address)
         self.dialect = self._connection.dialect
-        self._has_written = False
+        self._examples: dict[str, Any] = {}
+        self._has_mark = False
 
     def read(self) -> "Dataset":
         reading = self.read_all()
@@ -65,39 +67,53 @@ class BoltStore:
             ratings, mismatch = dataset.ratings["rating"], None
             if not (ratings.count() or mark.token):
                 mismatch = find_mismatch(run, self.mapping, len(ratings))
+            links = len(dataset.genres) > 0, len(dataset.credits) > 0
+            if not (mismatch and mismatch.certain):
+                mismatch = find_unread_links(run, self.mapping, *links) or mismatch
             return Reading(dataset, parallel, mismatch)
 
-        return self._connection.read(work)
+        # The graph's owner may have changed a property's type.
+        self._examples = {}
+        return self._connection.autocommit(work)
 
     def add(self, dataset: "Dataset") -> None:
         """In batches, each of which can be written again without harm."""
-        make_unique(self._connection, *DATA_KEYS)
+        mark = self.glance().mark
+        is_guest = mark.guest or not mark.token
+        if is_guest and not self.address.mapped and (labels := self._labels_in_use()):
+            raise InputError(
+                f"The graph has {labels} nodes that Reelgraph did not make, and an import would"
+                " merge with those that have the same ids. To allow that, give --mapping reelgraph."
+                " To keep apart, give other labels, such as --mapping user_label=Viewer.",
+                "mapping",
+            )
+        if not mark.token:
+            self._create_mark()
         stated = dataset.settings._asdict().items()
         self.apply([Configure(name, value) for name, value in stated if value])
-
-        def write(table: str, put: Callable[[Writer, Any], Outcome]) -> list[Outcome]:
-            batches = getattr(dataset, table).iter_slices(ROWS_PER_TRANSACTION)
-            return [self._write(put, batch.rows()) for batch in batches]
-
-        def nodes(table: str, kind: reads.Kind) -> dict[str, Any]:
-            parts = write(table, lambda writer, rows: writer.put_nodes(kind, rows, keep=True))
-            return {text: stored for part in parts for text, stored in part.items()}
-
-        users, items = nodes("users", "user"), nodes("items", "item")
-        people = nodes("people", "person")
-        write("genres", lambda writer, rows: writer.put_genres(rows, items))
-        write("credits", lambda writer, rows: writer.put_credits(rows, items, people))
-        write("tags", lambda writer, rows: writer.put_tags(rows, users, items))
-        write("ratings", lambda writer, rows: writer.put_ratings(rows, users, items, True))
+        tables: dict[str, Callable[[Writer, Any], object]] = {
+            "users": lambda writer, rows: writer.put_nodes("user", rows, keep=True),
+            "items": lambda writer, rows: writer.put_nodes("item", rows, keep=True),
+            "people": lambda writer, rows: writer.put_nodes("person", rows, keep=True),
+            "genres": Writer.put_genres,
+            "credits": Writer.put_credits,
+            "tags": Writer.put_tags,
+            "ratings": lambda writer, rows: writer.put_ratings(
+                [Rate._make((*row, True)) for row in rows]
+            ),
+        }
+        for table, put in tables.items():
+            for batch in getattr(dataset, table).iter_slices(ROWS_PER_TRANSACTION):
+                self._write(put, batch.rows())
         self._connection.write(lambda run: note_import(run, self.mapping))
 
-    def apply(self, changes: Sequence[Change]) -> None:
-        if not self._has_written:
-            # Someone else's graph gets constraints from an import only.
-            is_new = not any(self._connection.read(reads.counts))
-            make_unique(self._connection, MARK_KEY, *(DATA_KEYS if is_new else ()))
-            self._has_written = True
-        self._write(Writer.apply, changes)
+    def apply(self, changes: Sequence[Change]) -> list[Change]:
+        match changes:
+            case [Rate() as rate] if self._connection.autocommit(
+                lambda run: Writer(run, self.mapping, self._examples).try_rating(rate), write=True
+            ):
+                return [rate]
+        return self._write(Writer.apply, changes)
 
     def query(
         self, text: str, parameters: Mapping[str, Any] | None = None, *, write: bool = False
@@ -105,23 +121,34 @@ class BoltStore:
         """Columns and rows. A read may be retried; with `write`, the query is sent exactly once."""
         return self._connection.query(text, parameters or {}, write)
 
-    def glance(self, users: Collection[str] = ()) -> reads.Glance:
-        return self._connection.read(lambda run: reads.glance(run, self.mapping, users))
+    def glance(self, users: Collection[str] = (), quick: bool = False) -> reads.Glance:
+        """With `quick`, leaves out what Memgraph can only answer by scanning nodes.
+
+        That is the number of items, and a mark that was not there last time, and so has no index.
+        """
+        count = not quick or self.dialect == "neo4j"
+        mark = count or self._has_mark
+        glance = self._connection.autocommit(
+            lambda run: reads.glance(run, self.mapping, users, count, mark)
+        )
+        if glance.mark.token:
+            self._has_mark = True
+        return glance
 
     def logged_between(self, old: Mark, new: Mark) -> list[str] | None:
-        return self._connection.read(lambda run: logged_between(run, self.mapping, old, new))
+        return self._connection.autocommit(lambda run: logged_between(run, self.mapping, old, new))
 
     def ids(self, kind: reads.Kind) -> set[str]:
-        return set(self._connection.read(lambda run: reads.stored_ids(run, kind)))
+        return set(self._connection.autocommit(lambda run: reads.stored_ids(run, kind)))
 
     def stored_id(self, kind: reads.Kind, text: str) -> Any:
         """An id as the graph holds it, which may be as a number."""
-        return self._connection.read(lambda run: reads.stored_ids(run, kind, [text])).get(
+        return self._connection.autocommit(lambda run: reads.stored_ids(run, kind, [text])).get(
             text, text
         )
 
     def describe_items(self, items: Collection[str]) -> list[tuple[PutItem, bool]]:
-        return self._connection.read(lambda run: reads.describe_items(run, items))
+        return self._connection.autocommit(lambda run: reads.describe_items(run, items))
 
     def pulse(self) -> Pulse:
         """Neo4j's bookmark names the last commit that a read could see. Memgraph has none."""
@@ -131,11 +158,36 @@ class BoltStore:
             return sorted(session.last_bookmarks().raw_values)
 
         last_commit = self._connection.in_session(bookmarks) if self.dialect == "neo4j" else []
-        parts = last_commit, self.glance().mark.token, self._connection.read(reads.counts)
+        parts = last_commit, self.glance().mark.token, self._connection.autocommit(reads.counts)
         return Pulse(json.dumps(parts), bool(last_commit))
 
     def close(self) -> None:
         self._connection.close()
 
     def _write(self, put: Callable[[Writer, Any], Outcome], rows: Any) -> Outcome:
-        return self._connection.write(lambda run: put(Writer(run, self.mapping), rows))
+        def work(run: Run) -> Outcome:
+            writer = Writer(run, self.mapping, self._examples)
+            outcome = put(writer, rows)
+            if writer.finish():
+                self._has_mark = True
+            return outcome
+
+        try:
+            return self._connection.write(work)
+        except NoMarkError:
+            self._create_mark()
+            return self._connection.write(work)
+
+    def _create_mark(self) -> None:
+        """Only an empty database gets constraints on the data. The mark's own keeps it single."""
+        is_empty = not self._connection.autocommit(partial(any_match, pattern="(n)"))
+        is_guest = bool(self._labels_in_use())
+        make_unique(self._connection, *(DATA_KEYS if is_empty else ()), MARK_KEY)
+        self._connection.write(lambda run: create_mark(run, self.mapping, is_guest))
+
+    def _labels_in_use(self) -> str:
+        return ", ".join(
+            self.mapping.fill(f":{label}")
+            for label, _ in DATA_KEYS
+            if self._connection.autocommit(partial(any_match, pattern=f"(n:{label})"))
+        )

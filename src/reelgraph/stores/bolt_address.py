@@ -45,7 +45,7 @@ def refuse_for_local_file(options: Mapping[str, object]) -> None:
 
 @dataclass(frozen=True)
 class Address:
-    """`url` is scheme, host and port alone, and safe to show."""
+    """`url` is scheme, host and port alone, and safe to show. `mapped`: a mapping was given."""
 
     url: str
     user: str
@@ -53,6 +53,7 @@ class Address:
     database: str | None
     dialect: str | None
     mapping: GraphMapping
+    mapped: bool
 
 
 def read_address(
@@ -81,13 +82,15 @@ def read_address(
     if dialect and dialect.lower() not in DIALECTS:
         raise InputError(f"Unknown dialect {dialect!r}.{suggest(dialect, DIALECTS)}", "dialect")
     password = password or written_password or _environment("PASSWORD") or ""
+    mapping = mapping or options.get("mapping") or _environment("MAPPING")
     return Address(
         url,
         user or written_user or _environment("USER") or ("neo4j" if password else ""),
         password,
         database or option("database") or path or _environment("NAME"),
         dialect and dialect.lower(),
-        read_mapping(mapping or options.get("mapping") or _environment("MAPPING") or {}),
+        read_mapping(mapping or {}),
+        bool(mapping),
     )
 
 

@@ -34,15 +34,24 @@ CONNECT_SECONDS = 5.0
 CONFLICT_SECONDS = 30.0
 RECONNECTIONS = 2
 PROBES = 2
+RACES = 8
 
 _MEMGRAPH_CONFLICTS = (
     "Cannot resolve conflicting transactions",
     "Unable to commit due to unique constraint violation",
+    "Unable to commit due to serialization error",
     "access to the storage",
+    "access storage",
 )
+# Another writer may have just added or deleted the node. If the error stays, it has another cause.
+_NEO4J_RACES = (".ConstraintValidationFailed", ".EntityNotFound")
 
 # Or Python would print the driver's own account of a failure beside ours.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
+
+
+class RaceError(DriverError):
+    """Raised inside a transaction that lost to another, to have it undone and run again."""
 
 
 class Connection:
@@ -70,9 +79,9 @@ class Connection:
             # Every query about a label that the graph lacks would log a warning.
             self._session_options["notifications_min_severity"] = "OFF"
 
-    def read(self, work: Callable[[Run], Outcome]) -> Outcome:
+    def autocommit(self, work: Callable[[Run], Outcome], write: bool = False) -> Outcome:
         """Each statement is a transaction of its own, at one round trip."""
-        return self.in_session(lambda session: work(partial(self._stream, session)))
+        return self.in_session(lambda session: work(partial(self._stream, session)), write)
 
     def write(self, work: Callable[[Run], Outcome]) -> Outcome:
         """One transaction."""
@@ -180,7 +189,8 @@ class Connection:
                 now, failures = time.monotonic(), failures + 1
                 # A pooled connection that died with a restart fails at once; a new one may work.
                 was_stale = _is_away(error) and failures <= RECONNECTIONS and now - started < 1
-                if not (was_stale or (is_conflict(error) and now < deadline)):
+                raced = getattr(error, "code", "").endswith(_NEO4J_RACES) and failures <= RACES
+                if not (was_stale or raced or (is_conflict(error) and now < deadline)):
                     raise self._failure(error) from None
             time.sleep(random.uniform(0, 0.005 * 2 ** min(failures, 7)))
 
@@ -225,7 +235,7 @@ def dialect_of(agent: str) -> str:
 def is_conflict(error: BaseException) -> bool:
     """Whether another transaction was in the way, so that the same work may pass now."""
     if not isinstance(error, Neo4jError) or _is_away(error):
-        return False
+        return isinstance(error, RaceError)
     if (error.code or "").startswith("Memgraph."):
         # Its time-outs and memory limits share their code with conflicts, and would fail again.
         return any(words in (error.message or "") for words in _MEMGRAPH_CONFLICTS)

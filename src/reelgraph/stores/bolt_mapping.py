@@ -11,8 +11,9 @@ from typing import TypeAlias
 from reelgraph import checks
 from reelgraph.errors import InputError, suggest
 
-# As `rating_property`: the edges are plain interactions, whatever properties they have.
-NO_RATING = "none"
+# As `rating_property`, the edges are plain interactions, whatever properties they have.
+# As `genre_label` or `person_label`, the graph is read without genres or people.
+NONE = "none"
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,14 @@ PRESETS = {
         "rating_type": "Rating",
         "rating_property": "score",
         "genre_type": "ofGenre",
-    }
+    },
+    "neo4j-recommendations": {
+        "user_id": "userId",
+        "item_id": "movieId",
+        "genre_type": "IN_GENRE",
+        "person_id": "tmdbId",
+    },
+    "reelgraph": {},
 }
 
 MappingPart: TypeAlias = GraphMapping | Mapping[str, str] | str | os.PathLike[str]

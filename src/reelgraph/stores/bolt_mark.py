@@ -1,7 +1,7 @@
 """The one node that Reelgraph adds to a graph. Only writes create or change it.
 
-Every write sets it first, which puts Reelgraph's writers in single file: they cannot deadlock, or
-create a user or a rating twice where the graph has no constraint.
+A write that adds nodes, or that other processes must hear of at once, locks it as its last step.
+So the holder waits for no other lock, and ratings of known users do not touch it at all.
 """
 
 import json
@@ -16,30 +16,43 @@ LOG_LENGTH = 1_000
 # In the log, in place of an item's id. Which user it was is not kept.
 USER_DELETED = ""
 
-FIELDS = "[mark.token, mark.imported, mark.version, mark.settings]"
+FIELDS = "[mark.token, mark.imported, mark.version, mark.settings, mark.guest]"
+
+
+class NoMarkError(Exception):
+    """The mark and its constraint must be made first, outside the transaction."""
 
 
 class Mark(NamedTuple):
-    """`token` is new with every write and `imported` with every import.
+    """`token` is new with every write that takes the mark, and `imported` with every import.
 
     `version` counts the entries ever logged: the items that were changed, and deletions of users.
+    `guest` tells that nodes with the mapping's labels were there before the mark.
     """
 
     token: str | None
     imported: str | None
     version: int
     settings: dict[str, Any]
+    guest: bool
 
     @classmethod
-    def of(cls, fields: Sequence[Any]) -> "Mark":
-        token, imported, version, settings = fields
-        return cls(token, imported, version or 0, json.loads(settings or "{}"))
+    def of(cls, fields: Sequence[Any] | None) -> "Mark":
+        token, imported, version, settings, guest = fields or [None] * 5
+        return cls(token, imported, version or 0, json.loads(settings or "{}"), bool(guest))
+
+
+def create_mark(run: Run, mapping: GraphMapping, guest: bool) -> None:
+    cypher = "MERGE (m:Reelgraph {id: $id}) ON CREATE SET m.token = $token, m.guest = $guest"
+    run(cypher, id=mapping.pattern, token=uuid.uuid4().hex, guest=guest)
 
 
 def take_mark(run: Run, mapping: GraphMapping) -> Mark:
     """Hold the mark until the transaction ends."""
-    cypher = f"MERGE (mark:Reelgraph {{id: $id}}) SET mark.token = $token RETURN {FIELDS}"
-    return Mark.of(next(run(cypher, id=mapping.pattern, token=uuid.uuid4().hex))[0])
+    cypher = f"MATCH (mark:Reelgraph {{id: $id}}) SET mark.token = $token RETURN {FIELDS}"
+    for (fields,) in run(cypher, id=mapping.pattern, token=uuid.uuid4().hex):
+        return Mark.of(fields)
+    raise NoMarkError
 
 
 def note(
@@ -61,10 +74,8 @@ def note(
 
 
 def note_import(run: Run, mapping: GraphMapping) -> None:
-    run(
-        "MATCH (mark:Reelgraph {id: $id}) SET mark.imported = mark.token",
-        id=mapping.pattern,
-    )
+    cypher = "MATCH (mark:Reelgraph {id: $id}) SET mark.imported = $token, mark.token = $token"
+    run(cypher, id=mapping.pattern, token=uuid.uuid4().hex)
 
 
 def logged_between(run: Run, mapping: GraphMapping, old: Mark, new: Mark) -> list[str] | None:

@@ -11,7 +11,7 @@ from reelgraph.stores.bolt_mapping import GraphMapping, forms_of
 from reelgraph.stores.bolt_mark import FIELDS, Mark
 from reelgraph.stores.bolt_values import Edge, as_text, as_whole, as_year, counted_edges
 
-Kind: TypeAlias = Literal["user", "item", "person"]
+Kind: TypeAlias = Literal["user", "item", "person", "genre"]
 
 EDGES = "collect([m.<item_id>, r.<rating_property>, r.<timestamp_property>])"
 ITEM_FIELDS = "[m.<item_id>, m.<item_title>, m.<item_year>, m.imdbId, m.tmdbId, m.hidden = true]"
@@ -28,15 +28,18 @@ class Glance(NamedTuple):
     """What one round trip tells. Of the users asked for, `users` has those that exist."""
 
     mark: Mark
-    item_count: int
+    item_count: int | None
     users: dict[str, StoredUser]
 
 
-def glance(run: Run, mapping: GraphMapping, users: Collection[str]) -> Glance:
+def glance(
+    run: Run, mapping: GraphMapping, users: Collection[str], count: bool = True, mark: bool = True
+) -> Glance:
+    """Without `count` or `mark`, the items are not counted or the mark is not looked for."""
+    items = "MATCH (item:<item_label>) WITH count(item)" if count else "WITH null"
+    fields = f"OPTIONAL MATCH (mark:Reelgraph {{id: $mark}}) WITH {FIELDS}" if mark else "WITH null"
     rows = run(
-        f"""MATCH (item:<item_label>) WITH count(item) AS items
-        OPTIONAL MATCH (mark:Reelgraph {{id: $mark}})
-        WITH items, {FIELDS} AS fields
+        f"""{items} AS items {fields} AS fields, items
         UNWIND $users AS wanted
         OPTIONAL MATCH (u:<user_label> {{<user_id>: wanted}})
         OPTIONAL MATCH (u)-[r:<rating_type>]->(m:<item_label>)

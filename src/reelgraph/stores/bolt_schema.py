@@ -27,7 +27,7 @@ def statements(dialect: str, label: str, key: str) -> list[str]:
 
 
 def make_unique(connection: Connection, *keys: tuple[str, str]) -> None:
-    """Writes are right without these, so a graph or an account that refuses one is no obstacle."""
+    """An account may lack the right to change the schema, and can still write."""
     for label, key in keys:
         for statement in statements(connection.dialect, label, key):
             _try(connection, connection.address.mapping.fill(statement))

@@ -1,12 +1,14 @@
-"""Properties as other programs store them, turned into Reelgraph's values."""
+"""Properties as other programs store them, turned into Reelgraph's values and back."""
 
 import math
-from collections.abc import Iterable, Sequence
-from datetime import date, datetime, time
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, NamedTuple, TypeAlias
 
 from reelgraph import checks
-from reelgraph.model import MAX_TIMESTAMP
+from reelgraph.errors import InputError
+from reelgraph.model import MAX_TIMESTAMP, NO_TIME, latest_time
+from reelgraph.stores.bolt_mapping import id_forms
 
 # An edge's rating and timestamp.
 Edge: TypeAlias = tuple[float | None, int | None]
@@ -28,7 +30,8 @@ def as_whole(value: Any) -> int | None:
 
 
 def as_year(value: Any) -> int | None:
-    return as_whole(getattr(value, "year", value))
+    year = as_whole(value)
+    return moment.year if year is None and (moment := _as_date(value)) else year
 
 
 def as_seconds(value: Any) -> int | None:
@@ -42,17 +45,86 @@ def as_seconds(value: Any) -> int | None:
         while abs(number) > MAX_TIMESTAMP:
             number /= 1000
         return math.floor(number)
+    moment = _as_date(value)
+    if type(moment) is date:
+        moment = datetime.combine(moment, time())
+    return checks.timestamp(moment) if moment else None
+
+
+def _as_date(value: Any) -> date | None:
     try:
         moment = value.to_native() if hasattr(value, "to_native") else datetime.fromisoformat(value)
     except (TypeError, ValueError):
         return None
-    if type(moment) is date:
-        moment = datetime.combine(moment, time())
-    return checks.timestamp(moment) if isinstance(moment, datetime) else None
+    return moment if isinstance(moment, date) else None
+
+
+def _number_like(number: float, example: Any) -> Any:
+    """A fraction is never rounded, even among whole numbers."""
+    if isinstance(example, float) or (isinstance(example, str) and "." in example):
+        number = float(number)
+    elif number == int(number) and abs(number) < 2**63:
+        number = int(number)
+    return str(number) if isinstance(example, str) else number
+
+
+def _date_like(moment: datetime, example: Any) -> Any:
+    """A time in UTC as a date, a datetime with or without a zone, or the ISO text of one."""
+    typical, is_text = _as_date(example), isinstance(example, str)
+    if not isinstance(typical, datetime) or (is_text and len(example) <= len("1970-01-01")):
+        return str(moment.date()) if is_text else moment.date()
+    moment = moment.replace(tzinfo=typical.tzinfo and UTC)
+    if not is_text:
+        return moment
+    text = moment.isoformat(example[10], "milliseconds" if "." in example else "seconds")
+    return text.replace("+00:00", "Z") if example.endswith("Z") else text
+
+
+def _time_like(seconds: int, example: Any) -> Any:
+    count = example if type(example) is int else checks.as_number(example)
+    if math.isnan(count):
+        return _date_like(datetime(1970, 1, 1) + timedelta(seconds=seconds), example)
+    while abs(count) > MAX_TIMESTAMP:
+        count, seconds = count / 1000, seconds * 1000
+    return _number_like(seconds, example)
+
+
+def _year_like(year: int, example: Any) -> Any:
+    if as_whole(example) is not None:
+        return _number_like(year, example)
+    if not date.min.year <= year <= date.max.year:
+        raise InputError(f"This graph stores years as dates, and {year} cannot be one.", "year")
+    return _date_like(datetime(year, 1, 1), example)
+
+
+def _id_like(text: str, example: Any) -> Any:
+    """An id must read back as the same text, so "007" is never a number."""
+    return next((form for form in id_forms(text) if type(form) is type(example)), text)
+
+
+def _external_id_like(text: str, example: Any) -> Any:
+    if not text.isdecimal():
+        return text
+    if isinstance(example, str):
+        return f"tt{text}" if example.startswith("tt") else text
+    return _number_like(int(text), example)
+
+
+class Format(NamedTuple):
+    """How to read a stored value, and how to write one in the type of a stored example."""
+
+    read: Callable[[Any], Any]
+    write: Callable[[Any, Any], Any] = lambda value, _: value
+
+
+TEXT, FLAG = Format(as_text), Format(lambda value: value)
+ID, EXTERNAL_ID = Format(as_text, _id_like), Format(as_text, _external_id_like)
+RATING = Format(as_rating, _number_like)
+TIME, YEAR = Format(as_seconds, _time_like), Format(as_year, _year_like)
 
 
 def counted_edges(edges: Iterable[Sequence[Any]]) -> dict[str, Edge]:
-    """One user's edges by item. Of parallel ones the latest counts, and then the highest."""
+    """One user's edges by item. Of parallel ones a rating counts, the latest, the highest."""
     counted: dict[str, Edge] = {}
     for stored_id, rating, when in edges:
         if stored_id is not None:
@@ -61,5 +133,10 @@ def counted_edges(edges: Iterable[Sequence[Any]]) -> dict[str, Edge]:
     return counted
 
 
-def _precedence(edge: Edge) -> list[float]:
-    return [-math.inf if value is None else value for value in reversed(edge)]
+def _precedence(edge: Edge) -> tuple[bool, int, float]:
+    rating, when = edge
+    return (
+        rating is not None,
+        NO_TIME if when is None or when > latest_time() else when,
+        rating or 0,
+    )

@@ -1,7 +1,11 @@
-"""Rows and single changes as Cypher. Each function runs in a transaction that holds the mark."""
+"""Rows and single changes as Cypher, in a graph that other programs may own and write to.
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+A transaction locks the nodes that it works on, users first, and only then reads what it needs to
+decide. It finds them again by their internal ids, so that no write needs an index.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from reelgraph.changes import (
@@ -17,215 +21,329 @@ from reelgraph.changes import (
     runs_of_ratings,
 )
 from reelgraph.errors import UnknownItemError
-from reelgraph.model import MAX_TIMESTAMP
-from reelgraph.stores.bolt_connection import Run
-from reelgraph.stores.bolt_mapping import GraphMapping, id_forms
+from reelgraph.stores import bolt_values as values
+from reelgraph.stores.bolt_connection import RaceError, Run
+from reelgraph.stores.bolt_mapping import GraphMapping, forms_of, id_forms
 from reelgraph.stores.bolt_mark import USER_DELETED, note, take_mark
-from reelgraph.stores.bolt_reads import JOB_TYPES, Kind, stored_ids
+from reelgraph.stores.bolt_reads import EDGES, JOB_TYPES, Kind
+from reelgraph.stores.bolt_values import Format, counted_edges
 
 Row = Sequence[Any]
 
-# Only a time in seconds, as Reelgraph writes it, can have come since the import compared them all.
-_UNLESS_LATER = f"""WITH r, edge, toInteger(toString(r.<timestamp_property>)) AS stored
-WHERE NOT coalesce(stored > edge[2] AND stored <= {MAX_TIMESTAMP}, false)"""
+SAMPLE_SIZE = 100
+FEW_IDS = 10
+
+# The columns of each kind of node, of which the first is its id.
+_PROPERTIES: dict[Kind, dict[str, Format]] = {
+    "user": {"<user_id>": values.ID, "<user_name>": values.TEXT},
+    "person": {"<person_id>": values.ID, "<person_name>": values.TEXT},
+    "genre": {"<genre_name>": values.ID},
+    "item": {
+        "<item_id>": values.ID,
+        "<item_title>": values.TEXT,
+        "<item_year>": values.YEAR,
+        "imdbId": values.EXTERNAL_ID,
+        "tmdbId": values.EXTERNAL_ID,
+        "hidden": values.FLAG,
+    },
+}
+_KEYS = {kind: next(iter(properties)) for kind, properties in _PROPERTIES.items()}
+_RATED = "(:<user_label>)-[n:<rating_type>]->(:<item_label>)"
+_TAGGED = "(:<user_label>)-[n:<tag_type>]->(:<item_label>)"
+_PAIR = "UNWIND $rows AS row MATCH (a) WHERE id(a) = row[0] MATCH (b) WHERE id(b) = row[1]"
+# A plain interaction leaves alone a rating that Reelgraph cannot read.
+_SET_RATING = """SET r.<rating_property> = coalesce(row[2], r.<rating_property>),
+r.<timestamp_property> = row[3]"""
 
 
 class Writer:
     """Takes ids as text. Rows have the columns of a dataset's tables.
 
-    Other properties of a node or edge, which other programs may have set, are left alone.
+    `examples` keeps a typical stored value of each property, for later transactions too.
     """
 
-    def __init__(self, run: Run, mapping: GraphMapping) -> None:
+    def __init__(self, run: Run, mapping: GraphMapping, examples: dict[str, Any]) -> None:
         self._run = run
         self._mapping = mapping
-        self._mark = take_mark(run, mapping)
+        self._examples = examples
+        self._created: dict[Kind, set[str]] = defaultdict(set)
+        self._settings: dict[str, Any] = {}
+        self._logged: list[str] = []
 
-    def apply(self, changes: Sequence[Change]) -> None:
+    def apply(self, changes: Sequence[Change]) -> list[Change]:
+        applied: list[Change] = []
         for step in runs_of_ratings(changes):
             if isinstance(step, list):
-                self._apply_ratings(step)
+                applied += self.put_ratings(step)
             else:
                 self._apply_other(step)
-        settings = {each.name: each.value for each in changes if isinstance(each, Configure)}
-        logged = [
-            USER_DELETED if isinstance(each, DeleteUser) else each.item
-            for each in changes
-            if isinstance(each, DeleteUser | PutItem | HideItem | DeleteItem)
-        ]
-        note(self._run, self._mapping, self._mark, settings, logged)
+                applied.append(step)
+        return applied
 
-    def ids(self, kind: Kind, ids: Collection[str]) -> dict[str, Any]:
-        """Each id as it is stored. A new one is a number where the graph's other ids are."""
-        stored = stored_ids(self._run, kind, ids)
-        new = [text for text in ids if text not in stored]
-        if new:
-            sample = f"MATCH (n:<{kind}_label>) WHERE n.<{kind}_id> IS NOT NULL"
-            (other,) = next(self._run(f"{sample} RETURN n.<{kind}_id> LIMIT 1"), ("",))
-            for text in new:
-                last = id_forms(text)[-1]
-                stored[text] = last if type(last) is type(other) is int else text
-        return stored
+    def finish(self) -> bool:
+        """Take the mark if this transaction needs it, and return whether it did."""
+        if not (self._created or self._settings or self._logged):
+            return False
+        mark = take_mark(self._run, self._mapping)
+        # Writers that add nodes commit one at a time, so the second sees the first one's node.
+        for kind, ids in self._created.items():
+            (count,) = next(self._on(kind, ids, "RETURN count(n)"))
+            if count > len(ids):
+                raise RaceError(f"Another program added the same {kind}.")
+        note(self._run, self._mapping, mark, self._settings, self._logged)
+        return True
+
+    def try_rating(self, rate: Rate) -> bool:
+        """The usual write in one statement. Does nothing if a node is new or times must compare."""
+        written = self._run(
+            f"""UNWIND $users AS wanted MATCH (a:<user_label> {{<user_id>: wanted}})
+            SET a.<user_id> = a.<user_id> WITH a WHERE a:<user_label>
+            UNWIND $items AS wanted MATCH (b:<item_label> {{<item_id>: wanted}})
+            OPTIONAL MATCH (a)-[old:<rating_type>]->(b)
+            WITH a, b, count(old) AS stored, $row AS row WHERE $overrules OR stored = 0
+            MERGE (a)-[r:<rating_type>]->(b) {_SET_RATING} RETURN 1""",
+            users=id_forms(rate.user),
+            items=id_forms(rate.item),
+            row=self._rating_rows([rate])[0],
+            overrules=rate.rating is not None and not rate.is_dated,
+        )
+        return bool(list(written))
 
     def put_nodes(
         self, kind: Kind, rows: Sequence[Row], keep: bool = False, only_new: bool = False
-    ) -> dict[str, Any]:
-        """Returns the ids as stored. With `keep`, a null keeps what is there."""
-        mapping = self._mapping
-        key, *names = {
-            "user": (mapping.user_id, mapping.user_name),
-            "person": (mapping.person_id, mapping.person_name),
-            "item": (
-                *(mapping.item_id, mapping.item_title, mapping.item_year),
-                *("imdbId", "tmdbId", "hidden"),
-            ),
-        }[kind]
-        ids = self.ids(kind, dict.fromkeys(row[0] for row in rows))
-
-        def properties(values: Row) -> dict[str, Any]:
+    ) -> dict[str, int]:
+        """Returns the internal ids. With `keep`, a null keeps what is there."""
+        label, given = f"(n:<{kind}_label>)", {row[0]: row for row in rows}
+        found = self._lock(kind, given, max(map(len, rows), default=1))
+        names = [getattr(self._mapping, each.strip("<>"), each) for each in _PROPERTIES[kind]]
+        edits: dict[str, dict[str, Any]] = defaultdict(dict)
+        for column, (key, form) in enumerate(_PROPERTIES[kind].items()):
             # A graph may be keyed by its names or titles.
-            given = zip(names, values, strict=False)
-            return {n: value for n, value in given if n != key and not (keep and value is None)}
+            if column and names[column] == names[0]:
+                continue
+            changed = {}
+            for text, row in given.items():
+                if column >= len(row) or (only_new and text in found):
+                    continue
+                stored = form.read(found[text][1][column]) if text in found else None
+                # A stored value that means the same stays, such as the full date of a year.
+                if row[column] != stored and not (keep and row[column] is None):
+                    changed[text] = row[column]
+            converted = self._as_stored(label, key, form, list(changed.values()))
+            for text, value in zip(changed, converted, strict=True):
+                edits[text][names[column]] = value
+        nodes = {text: node for text, (node, _) in found.items()}
+        if old := [(nodes[text], edit) for text, edit in edits.items() if text in found]:
+            self._run(
+                "UNWIND $rows AS row MATCH (n) WHERE id(n) = row[0] SET n += row[1]", rows=old
+            )
+        if new := [text for text in given if text not in found]:
+            self._created[kind].update(new)
+            created = self._run(
+                f"""UNWIND $rows AS row CREATE {label} SET n += row
+                RETURN collect([n.{_KEYS[kind]}, id(n)])""",
+                rows=[edits[text] for text in new],
+            )
+            nodes |= {str(stored): node for stored, node in next(created)[0]}
+        return nodes
 
+    def put_genres(self, rows: Sequence[Row]) -> None:
+        items = self._items(row[0] for row in rows)
+        genres = self.put_nodes("genre", [row[1:] for row in rows])
         self._run(
-            f"""UNWIND $rows AS row MERGE (n:<{kind}_label> {{<{kind}_id>: row[0]}})
-            {"ON CREATE" if only_new else ""} SET n += row[1]""",
-            rows=[(ids[row[0]], properties(row[1:])) for row in rows],
-        )
-        return ids
-
-    def put_genres(self, rows: Sequence[Row], items: Mapping[str, Any]) -> None:
-        by_genre = defaultdict(list)
-        for item, genre in rows:
-            by_genre[genre].append(items[item])
-        self._run(
-            """UNWIND $rows AS row
-            MERGE (g:<genre_label> {<genre_name>: row[0]})
-            WITH g, row UNWIND row[1] AS item
-            MATCH (m:<item_label> {<item_id>: item})
-            MERGE (m)-[:<genre_type>]->(g)""",
-            rows=list(by_genre.items()),
+            f"{_PAIR} MERGE (a)-[:<genre_type>]->(b)",
+            rows=[(items[item], genres[genre]) for item, genre in rows],
         )
 
-    def put_credits(
-        self, rows: Sequence[Row], items: Mapping[str, Any], people: Mapping[str, Any]
-    ) -> None:
+    def put_credits(self, rows: Sequence[Row]) -> None:
+        items = self._items(row[0] for row in rows)
+        people = self.put_nodes("person", [row[1:2] for row in rows])
         for job, edge_type in JOB_TYPES.items():
             self._run(
-                f"""UNWIND $rows AS row
-                MATCH (m:<item_label> {{<item_id>: row[0]}})
-                MATCH (p:<person_label> {{<person_id>: row[1]}})
-                MERGE (p)-[c:{edge_type}]->(m)
+                f"""{_PAIR} MERGE (a)-[c:{edge_type}]->(b)
                 SET c.role = coalesce(row[2], c.role), c.billing = coalesce(row[3], c.billing)""",
-                rows=[(items[row[0]], people[row[1]], *row[3:]) for row in rows if row[2] == job],
+                rows=[(people[row[1]], items[row[0]], *row[3:]) for row in rows if row[2] == job],
             )
 
-    def put_tags(
-        self, rows: Sequence[Row], users: Mapping[str, Any], items: Mapping[str, Any]
-    ) -> None:
+    def put_tags(self, rows: Sequence[Row]) -> None:
+        users = self.put_nodes("user", [row[:1] for row in rows])
+        items = self._items(row[1] for row in rows)
+        name = "<timestamp_property>"
+        # The first tag's time is stored like those of the ratings.
+        edges = _TAGGED if self._example(_TAGGED, name, values.TIME) is not None else _RATED
+        times = self._as_stored(edges, name, values.TIME, [row[3] for row in rows])
         self._run(
-            """UNWIND $rows AS row
-            MATCH (u:<user_label> {<user_id>: row[0]})
-            MATCH (m:<item_label> {<item_id>: row[1]})
-            MERGE (u)-[t:<tag_type> {tag: row[2]}]->(m)
+            f"""{_PAIR} MERGE (a)-[t:<tag_type> {{tag: row[2]}}]->(b)
             SET t.<timestamp_property> = coalesce(row[3], t.<timestamp_property>)""",
-            rows=[(users[user], items[item], *rest) for user, item, *rest in rows],
+            rows=[
+                (users[user], items[item], tag, time)
+                for (user, item, tag, _), time in zip(rows, times, strict=True)
+            ],
         )
 
-    def put_ratings(
-        self,
-        rows: Iterable[Row],
-        users: Mapping[str, Any],
-        items: Mapping[str, Any],
-        keep_later: bool = False,
-    ) -> None:
-        """Takes one row for each pair. Parallel edges all get the new rating."""
-        by_user = defaultdict(list)
-        for user, item, rating, timestamp in rows:
-            by_user[users[user]].append((items[item], rating, timestamp))
-        # MERGE searches a user's edges for each new one, which a user who has none can be spared.
-        found = self._run(
-            """UNWIND $users AS wanted
-            MATCH (u:<user_label> {<user_id>: wanted})
-            WHERE exists((u)-[:<rating_type>]->())
-            RETURN wanted""",
-            users=list(by_user),
-        )
-        raters = {user for (user,) in found}
-        for verb, have_rated in (("CREATE", False), ("MERGE", True)):
-            guard = _UNLESS_LATER if keep_later and have_rated else ""
-            if chosen := [row for row in by_user.items() if (row[0] in raters) == have_rated]:
-                self._run(
-                    f"""UNWIND $rows AS row
-                    MATCH (u:<user_label> {{<user_id>: row[0]}})
-                    UNWIND row[1] AS edge
-                    MATCH (m:<item_label> {{<item_id>: edge[0]}})
-                    {verb} (u)-[r:<rating_type>]->(m) {guard}
-                    SET r.<rating_property> = edge[1], r.<timestamp_property> = edge[2]""",
-                    rows=chosen,
-                )
+    def put_ratings(self, changes: Sequence[Rate | Unrate]) -> list[Rate | Unrate]:
+        """Returns those that took effect. Parallel edges all get the new rating."""
+        rates = [each for each in changes if isinstance(each, Rate)]
+        if unraters := {each.user for each in changes if isinstance(each, Unrate)}:
+            self._lock("user", unraters)
+        users = self.put_nodes("user", [rate[:1] for rate in rates])
+        items = self._items(rate.item for rate in rates)
+        edges: dict[str, list[Row]] = defaultdict(list)
+        for user, rated in self._on(
+            "user",
+            users,
+            f"""MATCH (n)-[r:<rating_type>]->(m:<item_label>)
+            WHERE m.<item_id> IN $items RETURN n.<user_id>, {EDGES}""",
+            items=forms_of(items),
+        ):
+            edges[str(user)] += rated
+        stored = {
+            (user, item): edge
+            for user, rated in edges.items()
+            for item, edge in counted_edges(rated).items()
+        }
+        held, applied = dict(stored), list[Rate | Unrate]()
+        for change in changes:
+            pair = change.user, change.item
+            if isinstance(change, Unrate):
+                held.pop(pair, None)
+            elif pair not in held or change.overrules(*held[pair]):
+                held[pair] = change.rating, change.timestamp
+            else:
+                continue
+            applied.append(change)
 
-    def _apply_ratings(self, changes: list[Rate | Unrate]) -> None:
-        rates = [change for change in changes if isinstance(change, Rate)]
-        last = {change[:2]: change for change in changes}.values()
-        if rates:
-            items = self._known_items([rate.item for rate in rates])
-            users = self.put_nodes("user", list(dict.fromkeys(rate[:1] for rate in rates)))
-            self.put_ratings([each for each in last if isinstance(each, Rate)], users, items)
-        removed = [
-            (user, id_forms(each.item))
-            for each in last
-            if isinstance(each, Unrate)
-            for user in id_forms(each.user)
-        ]
-        if removed:
+        if removed := {each[:2] for each in applied if isinstance(each, Unrate)}:
             self._run(
                 """UNWIND $rows AS row
                 MATCH (:<user_label> {<user_id>: row[0]})-[r:<rating_type>]->(m:<item_label>)
                 WHERE m.<item_id> IN row[1] DELETE r""",
-                rows=removed,
+                rows=[(form, id_forms(item)) for user, item in removed for form in id_forms(user)],
             )
+        last = {each[:2]: each for each in applied}.values()
+        # MERGE searches a node's edges for each row, which a new rating can be spared.
+        by_verb = defaultdict(list)
+        for user, item, *edge in self._rating_rows([e for e in last if isinstance(e, Rate)]):
+            verb = "MERGE" if (user, item) in stored else "CREATE"
+            by_verb[verb].append((users[user], items[item], *edge))
+        for verb, rows in by_verb.items():
+            self._run(f"{_PAIR} {verb} (a)-[r:<rating_type>]->(b) {_SET_RATING}", rows=rows)
+        return applied
 
     def _apply_other(self, change: Change) -> None:
         match change:
             case PutUser():
                 self.put_nodes("user", [change])
             case DeleteUser(user):
-                self._on_node("user", user, "DETACH DELETE n")
+                self._delete("user", user, ("-[e:<rating_type>|<tag_type>]->", "item"))
+                self._logged.append(USER_DELETED)
             case PutItem():
                 self._put_item(change)
             case HideItem(item, hidden):
-                self._known_items([item])
-                self._on_node("item", item, "SET n.hidden = $hidden", hidden=hidden)
+                self._items([item])
+                self._on("item", [item], "SET n.hidden = $hidden", hidden=hidden)
             case DeleteItem(item):
-                self._on_node("item", item, "DETACH DELETE n")
+                self._delete(
+                    "item",
+                    item,
+                    ("<-[e:<rating_type>|<tag_type>]-", "user"),
+                    ("-[e:<genre_type>]->", "genre"),
+                    ("<-[e:<actor_type>|<director_type>]-", "person"),
+                )
+            case Configure(name, value):
+                self._settings[name] = value
+        if isinstance(change, PutItem | HideItem | DeleteItem):
+            self._logged.append(change.item)
 
     def _put_item(self, put: PutItem) -> None:
-        items = self.put_nodes("item", [(put.item, put.title, put.year, put.imdb_id, put.tmdb_id)])
-        for edges in (
-            "(n)-[e:<genre_type>]->(:<genre_label>)",
-            "(n)<-[e:<actor_type>|<director_type>]-(:<person_label>)",
-        ):
-            self._on_node("item", put.item, f"MATCH {edges} DELETE e")
-        self.put_genres([(put.item, genre) for genre in put.genres], items)
+        """Edges that the item still has are not made anew, and so keep their properties."""
+        item = put.item
+        self.put_nodes("item", [(item, put.title, put.year, put.imdb_id, put.tmdb_id)])
+        self._delete_edges("item", item, "-[e:<genre_type>]->", "genre", put.genres)
+        for job, edge_type in JOB_TYPES.items():
+            kept = [credit.person for credit in put.credits if credit.job == job]
+            self._delete_edges("item", item, f"<-[e:{edge_type}]-", "person", kept)
+        if put.genres:
+            self.put_genres([(item, genre) for genre in put.genres])
         if put.credits:
-            people = self.put_nodes("person", [each[:2] for each in put.credits], only_new=True)
-            credits = [
-                (put.item, person, job, role, billing)
-                for billing, (person, _, job, role) in enumerate(put.credits)
-            ]
-            self.put_credits(credits, items, people)
+            self.put_nodes("person", [each[:2] for each in put.credits], only_new=True)
+            self.put_credits(
+                [(item, c.person, c.job, c.role, billing) for billing, c in enumerate(put.credits)]
+            )
 
-    def _known_items(self, items: list[str]) -> dict[str, Any]:
-        stored = stored_ids(self._run, "item", set(items))
-        for item in items:
-            if item not in stored:
-                raise UnknownItemError(item)
-        return stored
+    def _delete(self, kind: Kind, text: str, *edges: tuple[str, Kind]) -> None:
+        """A node that has other labels or edges stays, without the label that made it ours."""
+        self._lock(kind, [text])
+        for edge, other in edges:
+            self._delete_edges(kind, text, edge, other)
+        edge_count = "OPTIONAL MATCH (n)-[e]-() WITH n, count(e) AS edges"
+        self._on(kind, [text], f"{edge_count} WHERE edges = 0 AND size(labels(n)) = 1 DELETE n")
+        self._on(kind, [text], f"REMOVE n:<{kind}_label>")
 
-    def _on_node(self, kind: Kind, text: str, action: str, **parameters: Any) -> None:
-        self._run(
-            f"UNWIND $ids AS wanted MATCH (n:<{kind}_label> {{<{kind}_id>: wanted}}) {action}",
-            ids=id_forms(text),
-            **parameters,
+    def _delete_edges(
+        self, kind: Kind, text: str, edge: str, other: Kind, keep: Iterable[str] = ()
+    ) -> None:
+        """An edge to a node without an id is not ours.
+
+        The other node is locked now, or the commit would wait for it while holding the mark.
+        """
+        key = f"other.{_KEYS[other]}"
+        self._on(
+            kind,
+            [text],
+            f"""MATCH (n){edge}(other:<{other}_label>)
+            WHERE {key} IS NOT NULL AND NOT {key} IN $keep SET {key} = {key} DELETE e""",
+            keep=forms_of(keep),
         )
+
+    def _lock(self, kind: Kind, ids: Collection[str], width: int = 1) -> dict[str, tuple[int, Row]]:
+        """For those of the nodes that exist, the internal id and the first `width` columns."""
+        key, row = _KEYS[kind], ", ".join(f"n.{each}" for each in list(_PROPERTIES[kind])[:width])
+        # Cypher locks a node only when it writes to it. The node may be gone after the wait.
+        lock = f"SET n.{key} = n.{key} WITH n WHERE n:<{kind}_label>"
+        found = self._on(kind, ids, f"{lock} RETURN collect([id(n), {row}])")
+        return {str(row[0]): (node, row) for node, *row in next(found)[0]}
+
+    def _on(self, kind: Kind, ids: Collection[str], action: str, **more: Any) -> Iterator[Any]:
+        """Memgraph may use no index for IN. Without an index, IN scans once, and UNWIND per id."""
+        node, key = f"n:<{kind}_label>", _KEYS[kind]
+        match = f"MATCH ({node}) WHERE n.{key} IN $ids"
+        if len(ids) <= FEW_IDS:
+            match = f"UNWIND $ids AS wanted MATCH ({node} {{{key}: wanted}})"
+        return self._run(f"{match} {action}", ids=forms_of(sorted(ids)), **more)
+
+    def _items(self, ids: Iterable[str]) -> dict[str, int]:
+        found = self._lock("item", wanted := dict.fromkeys(ids))
+        for item in wanted:
+            if item not in found:
+                raise UnknownItemError(item)
+        return {item: node for item, (node, _) in found.items()}
+
+    def _rating_rows(self, rates: Sequence[Rate]) -> list[Row]:
+        rating, time = "<rating_property>", "<timestamp_property>"
+        ratings = self._as_stored(_RATED, rating, values.RATING, [r.rating for r in rates])
+        times = self._as_stored(_RATED, time, values.TIME, [r.timestamp for r in rates])
+        return [(r.user, r.item, *edge) for r, *edge in zip(rates, ratings, times, strict=True)]
+
+    def _as_stored(self, pattern: str, name: str, form: Format, given: list[Any]) -> list[Any]:
+        """Values for a property of `n` in the pattern, in the type that the graph uses there."""
+        if all(value is None for value in given):
+            return given
+        if (example := self._example(pattern, name, form)) is None:
+            return given
+        written = {value: form.write(value, example) for value in set(given) - {None}}
+        return list(map(written.get, given))
+
+    def _example(self, pattern: str, name: str, form: Format) -> Any:
+        """A value of the most common type and length, which tells seconds from milliseconds."""
+        if (example := self._examples.get(pattern + name)) is None:
+            (sample,) = next(
+                self._run(
+                    f"""MATCH {pattern} WITH n.{name} AS value WHERE value IS NOT NULL
+                    WITH value LIMIT {SAMPLE_SIZE} RETURN collect(value)"""
+                )
+            )
+            shapes = [(type(v), len(str(v))) if form.read(v) is not None else None for v in sample]
+            for shape, _ in Counter(filter(None, shapes)).most_common(1):
+                example = self._examples[pattern + name] = sample[shapes.index(shape)]
+        return example
