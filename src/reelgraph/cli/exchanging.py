@@ -31,7 +31,7 @@ def import_(
         ),
     ],
     skip_bad_rows: Annotated[
-        bool, typer.Option("--skip-bad-rows", help="Store the good rows and list the others.")
+        bool, typer.Option("--skip-bad-rows", help="Store the good rows and sum up the others.")
     ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what would be stored, and store nothing.")
@@ -43,8 +43,8 @@ def import_(
         summary = graph.import_data(
             *sources, skip_bad_rows=skip_bad_rows, dry_run=dry_run, progress=progress, **reading
         )
-    for row in summary.bad_rows:
-        note(f"Skipped {row}.")
+    for line in summary.skipped():
+        note(line)
     if form is Format.JSON:
         print_json(plain(summary))
     elif form is Format.CSV:

@@ -26,19 +26,23 @@ def _flag(name: str, kind: Any, text: str, metavar: str | None = None) -> inspec
 
 
 def _pass_keywords(command: Command, values: dict[str, Any]) -> None:
-    named = dict(map(_meaning_and_name, values.pop("column") or ()))
+    named = dict(map(_split, values.pop("column") or ()))
     for flag, (meaning, _) in _COLUMN_FLAGS.items():
         if name := values.pop(flag):
             named[meaning] = name
     values["columns"] = {m: None if name.lower() == "none" else name for m, name in named.items()}
+    negative: dict[str, list[str]] = {}
+    for column, value in map(_split, values.get("negative") or ()):
+        negative.setdefault(column, []).extend([] if value.lower() == "none" else [value])
+    values["negative"] = negative
     command({name: value for name, value in values.items() if value})
 
 
-def _meaning_and_name(flag: str) -> tuple[str, str]:
-    meaning, _, name = flag.partition("=")
-    if not name:
-        raise typer.BadParameter(f"Write MEANING=NAME, as in title=Name, not {flag!r}.")
-    return meaning.strip().lower(), name
+def _split(flag: str) -> tuple[str, str]:
+    left, _, right = flag.partition("=")
+    if not right:
+        raise typer.BadParameter(f"Write MEANING=NAME or COLUMN=VALUE, not {flag!r}.")
+    return left.strip().lower(), right
 
 
 _TABLE_FLAGS = [
@@ -52,6 +56,14 @@ _TABLE_FLAGS = [
 with_table_reading = providing("reading", _TABLE_FLAGS, _pass_keywords)
 with_reading = providing(
     "reading",
-    [*_TABLE_FLAGS, _flag("item_lists", bool, "Each line is a user, then that user's items.")],
+    [
+        *_TABLE_FLAGS,
+        _flag("item_lists", bool, "Each line is a user, then that user's items."),
+        _flag("matrix", Literal["users", "items"] | None, "What the rows of a matrix are."),
+        _flag("zeros", Literal["unrated", "rating"] | None, "What a rating of 0 means."),
+        _flag(
+            "negative", list[str] | None, "Marks a dislike or return. Repeat it.", "COLUMN=VALUE"
+        ),
+    ],
     _pass_keywords,
 )

@@ -11,7 +11,8 @@ from reelgraph.importing.merging import merge
 from reelgraph.importing.summary import ImportSummary
 from reelgraph.methods.registry import choose
 from reelgraph.readers import movielens
-from reelgraph.readers.datasets import Options, read_sources
+from reelgraph.readers.datasets import read_sources
+from reelgraph.readers.gathering import Options
 
 
 def import_sources(

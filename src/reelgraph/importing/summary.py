@@ -1,5 +1,6 @@
 """What an import did."""
 
+import re
 from typing import NamedTuple
 
 from reelgraph.model import Scale
@@ -42,6 +43,18 @@ class ImportSummary(NamedTuple):
         """Those of the tables that the import had rows for."""
         fields = self._asdict().items()
         return {name: value for name, value in fields if isinstance(value, Counts) and any(value)}
+
+    def skipped(self) -> list[str]:
+        """A line for each cause of bad rows, with the first such row."""
+        causes: dict[tuple[str | None, ...], list[BadRow]] = {}
+        for row in self.bad_rows:
+            # Numbers in a problem, such as a count of cells, do not make it another cause.
+            cause = row.file, row.column, re.sub(r"\d+", "", row.problem)
+            causes.setdefault(cause, []).append(row)
+        return [
+            f"Skipped {f'{len(rows):,} rows such as ' if len(rows) > 1 else ''}{rows[0]}."
+            for rows in causes.values()
+        ]
 
     def __str__(self) -> str:
         lines = [_source_line(source) for source in self.sources]

@@ -10,7 +10,7 @@ import polars as pl
 
 from reelgraph.checks import MAX_TEXT_LENGTH
 from reelgraph.readers import credits
-from reelgraph.readers.layouts import Layout
+from reelgraph.readers.layouts import ABOUT_ITEMS, Layout
 from reelgraph.readers.table import Table
 from reelgraph.readers.times import DateOrder
 from reelgraph.readers.values import as_ids, per_value, says_nothing, tidied
@@ -19,6 +19,8 @@ from reelgraph.readers.values import as_ids, per_value, says_nothing, tidied
 Parts: TypeAlias = Iterator[tuple[str, pl.DataFrame]]
 
 _YEAR_IN_TITLE = r"\(([12][0-9]{3})(?:\s*[-–]\s*[0-9]{0,4})?\s*\)\s*$"
+_LISTS = ("genres", "directors", "actors")
+_BETWEEN_NAMES = "\x1f"
 _NO_GENRES = ["(no genres listed)", "unknown"]
 
 
@@ -34,21 +36,33 @@ def read_columns(table: Table, layout: Layout, dates: DateOrder | None) -> pl.Da
         "billing": table.whole_numbers,
         "imdb_id": lambda column: _digits(table, column, "(?:.*tt)?", "an IMDb").str.zfill(7),
         "tmdb_id": lambda column: _digits(table, column, "(?:.*/movie/)?", "a TMDB"),
-        **dict.fromkeys(("genres", "directors", "actors"), lambda column: _names(table, column)),
+        **dict.fromkeys(_LISTS, lambda column: _names(table, column)),
     }
     frame = pl.DataFrame(
         readers.get(meaning, table.text)(column).alias(meaning)
         for meaning, column in layout.columns.items()
     )
+    if (
+        layout.kind == "items"
+        and "year" in frame
+        and layout.columns["item"] == layout.columns.get("title")
+    ):
+        first = pl.col("year").drop_nulls().first().over("item")
+        problem = "is also the title of an item from another year. Add the year to both titles"
+        table.reject(frame.select(pl.col("year") != first)["year"], layout.columns["item"], problem)
     return credits.with_jobs(table, layout.columns, frame) if layout.kind == "credits" else frame
 
 
-def parts_of(kind: str, frame: pl.DataFrame) -> Parts:
-    """`frame` holds the good rows of `read_columns`."""
+def parts_of(layout: Layout, frame: pl.DataFrame) -> Parts:
+    """`frame` holds the good rows of `read_columns`. Columns of no use leave the layout."""
+    kind = layout.kind
     if kind in ("ratings", "interactions"):
-        yield "ratings", frame
+        yield "ratings", frame.drop(ABOUT_ITEMS, strict=False)
+        usual = [_usual_values(frame, layout, name) for name in ABOUT_ITEMS if name in frame]
+        if usual:
+            yield from _catalogue(pl.concat(usual, how="align"))
     elif kind == "items":
-        yield from _catalogue(frame)
+        yield from _catalogue(frame.drop_nulls("item"))
     elif kind == "credits":
         yield from credits.parts_of(frame)
     elif kind == "tags":
@@ -57,11 +71,24 @@ def parts_of(kind: str, frame: pl.DataFrame) -> Parts:
         yield kind, frame
 
 
+def _usual_values(frame: pl.DataFrame, layout: Layout, meaning: str) -> pl.DataFrame:
+    """Each item's most frequent value. A column that often differs describes reviews, not items."""
+    counts = frame.group_by("item", meaning, maintain_order=True).len().drop_nulls()
+    usual = counts.sort("len", descending=True, maintain_order=True).unique("item", keep="first")
+    agreeing, repeats = (int(each["len"].sum()) - len(usual) for each in (usual, counts))
+    # Titles of reviews seldom agree by chance. Their years often do.
+    if agreeing < repeats * (0.5 if meaning == "title" else 0.9):
+        del layout.columns[meaning]
+        usual = usual.clear()
+    return usual.select(pl.col("item").cast(pl.String), meaning)
+
+
 def _catalogue(frame: pl.DataFrame) -> Parts:
+    frame = frame.with_columns(pl.col(n).str.split(_BETWEEN_NAMES) for n in _LISTS if n in frame)
     if "title" in frame.columns:
         in_title = pl.col("title").str.extract(_YEAR_IN_TITLE).cast(pl.Int64)
         frame = frame.with_columns(year=pl.coalesce(pl.col("^year$"), in_title))
-    yield "items", frame.drop("genres", "directors", "actors", strict=False)
+    yield "items", frame.drop(_LISTS, strict=False)
     if "genres" in frame.columns:
         genres = frame.select("item", genre="genres").explode("genre").drop_nulls()
         yield "genres", genres.filter(~pl.col("genre").is_in(_NO_GENRES))
@@ -84,8 +111,10 @@ def _digits(table: Table, column: str, prefix: str, whose: str) -> pl.Series:
 
 
 def _names(table: Table, column: str) -> pl.Series:
-    """Lists such as `Action|Comedy`, `Action, Comedy` or `["Action", "Comedy"]`."""
-    too_long = f"holds a name of over {MAX_TEXT_LENGTH:,} characters"
+    """Lists such as `Action|Comedy`, `Action, Comedy` or `["Action", "Comedy"]`.
+
+    The names come back as one text, which takes far less room than a list on every rating.
+    """
 
     def split(cells: pl.Series) -> pl.Series:
         text = tidied(cells).set(says_nothing(cells), None)
@@ -96,13 +125,16 @@ def _names(table: Table, column: str) -> pl.Series:
         if text.str.contains(r"(?s)^\[.*\]$").any():
             lists = pl.Series([_listed(cell, mark) for cell in text], dtype=pl.List(pl.String))
         name = pl.element().str.strip_chars()
-        return lists.list.eval(name.filter(name != ""))
+        names = lists.list.eval(name.filter(name != ""))
+        longest = names.list.eval(pl.element().str.len_chars()).list.max()
+        joined = names.list.join(_BETWEEN_NAMES).replace("", None)
+        return pl.DataFrame({"names": joined, "longest": longest}).to_struct()
 
     table.text(column, limit=100 * MAX_TEXT_LENGTH)
-    lists = per_value(table.cells[column], split)
-    lengths = lists.list.eval(pl.element().str.len_chars()).list.max()
-    table.reject(lengths > MAX_TEXT_LENGTH, column, too_long)
-    return lists
+    names, longest = per_value(table.cells[column], split).struct.unnest()
+    too_long = f"holds a name of over {MAX_TEXT_LENGTH:,} characters"
+    table.reject(longest > MAX_TEXT_LENGTH, column, too_long)
+    return names
 
 
 def _listed(cell: str | None, mark: str) -> list[str]:

@@ -1,34 +1,21 @@
 """Files, folders, zips and data frames to one checked dataset."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from reelgraph.dataset import Dataset, key_of
-from reelgraph.errors import InputError, suggest
+from reelgraph.errors import InputError
 from reelgraph.model import Scale, Settings
-from reelgraph.readers import contents, credits
+from reelgraph.readers import contents, credits, feedback
 from reelgraph.readers.doubts import doubts
-from reelgraph.readers.gathering import Found, Gatherer
-from reelgraph.readers.names import USUAL_NAMES
+from reelgraph.readers.gathering import Found, Gatherer, Options
+from reelgraph.readers.linking import link_items
+from reelgraph.readers.names import quoted
 from reelgraph.readers.scales import usual_scale
-from reelgraph.readers.table import BadRow
-from reelgraph.readers.text import Hints
-from reelgraph.readers.times import DateOrder
-
-
-class Options(NamedTuple):
-    """How to read. `progress` is told what is going on, and how much of it is done, if known."""
-
-    columns: Mapping[str, str | int | None] = {}
-    scale: Scale | None = None
-    dates: DateOrder | None = None
-    encoding: str | None = None
-    item_lists: bool = False
-    skip_bad_rows: bool = False
-    progress: Callable[[str, float | None], None] = lambda step, share: None
+from reelgraph.readers.table import BadRow, Table
 
 
 class Source(NamedTuple):
@@ -57,28 +44,22 @@ def read_dataset(*sources: Any, **options: Any) -> Dataset:
 
 def read_sources(sources: Sequence[Any], options: Options, stored: Dataset) -> Reading:
     """Read what is to be added to `stored`, which lends its scale, TMDB ids and genre names."""
-    gatherer = Gatherer(
-        _named(options.columns),
-        options.dates,
-        options.progress,
-        Hints(encoding=options.encoding, item_lists=options.item_lists),
-    )
+    gatherer = Gatherer(options)
     found = gatherer.gather(sources)
     notes = gatherer.notes
     options.progress("Checking", None)
     stated = [each.settings for each in found if each.settings]
+    link_items(found, stored.items)
     scale = _scale(found, stated, options.scale, stored, notes)
-    for each in found:
-        if each.table is not None and not options.skip_bad_rows:
-            each.table.check("Nothing was stored; --skip-bad-rows stores the other rows.")
+    tables = [each.table for each in found if each.table is not None]
+    _check_rows(tables, options.skip_bad_rows)
     if not stated and not any(len(frame) for each in found for frame in each.frames.values()):
         raise InputError(f"{found[0].name} has a header, but no rows.", "file")
     parts = _parts(found, stored)
-    tables = [each.table for each in found if each.table is not None]
     described = [_described(each) for each in found]
     bad_rows = [row for table in tables for row in table.bad_rows()]
     notes += [f"{table.name} {note}." for table in tables for note in table.notes]
-    del tables, each
+    del tables
     found.clear()  # the cells of a large file take more room than its ratings
 
     repeated = {
@@ -86,6 +67,8 @@ def read_sources(sources: Sequence[Any], options: Options, stored: Dataset) -> R
         for name, frames in parts.items()
         if name != "ratings"
     }
+    if any("verdict" in frame or "amount" in frame for frame in parts.get("ratings", [])):
+        notes += _leave_out_negative(parts, stored, options.skip_bad_rows)
     rated = sum(map(len, parts.get("ratings", [])))
     settings = (stated[-1] if stated else Settings())._replace(scale=scale)
     dataset = Dataset.of(settings, **{name: _joined(parts.pop(name)) for name in list(parts)})
@@ -94,13 +77,39 @@ def read_sources(sources: Sequence[Any], options: Options, stored: Dataset) -> R
     return Reading(dataset, described, repeated, bad_rows, notes)
 
 
-def _named(columns: Mapping[str, str | int | None]) -> dict[str, str | None]:
-    if not isinstance(columns, Mapping):
-        raise InputError('columns must map meanings to names: {"user": "Customer"}.', "columns")
-    for meaning in columns.keys() - USUAL_NAMES.keys():
-        choices = suggest(str(meaning), USUAL_NAMES)
-        raise InputError(f"A column cannot mean {meaning!r}.{choices}", "columns")
-    return {meaning: None if name is None else str(name) for meaning, name in columns.items()}
+def _check_rows(tables: Sequence[Table], skip_bad_rows: bool) -> None:
+    for table in tables:
+        if not len(table.good_rows(table.lines.to_frame())):
+            table.check("It has no good row, so nothing was stored.")
+        if not skip_bad_rows:
+            table.check("Nothing was stored; --skip-bad-rows stores the other rows.")
+
+
+def _leave_out_negative(
+    parts: dict[str, list[pl.DataFrame]], stored: Dataset, skip_bad_rows: bool
+) -> Iterator[str]:
+    kept, left = feedback.split_negative(_joined(parts["ratings"]))
+    parts["ratings"] = [kept]
+    if left.is_empty():
+        return
+    ids = pl.col("user", "item").cast(pl.String)
+    for name in ("user", "item"):  # they exist, even with nothing else to their name
+        parts.setdefault(f"{name}s", []).append(left.select(name).unique())
+    yield (
+        "Dislikes, returns and false flags are not stored, nor are the interactions that they"
+        f" cancel. Rows left out: {len(left):,}."
+    )
+    cancelled = left.select(ids).join(kept.select(ids), on=["user", "item"], how="anti")
+    plain = stored.ratings.filter(pl.col("rating").is_null()).select(ids)
+    if len(earlier := plain.join(cancelled, on=["user", "item"], how="semi")):
+        problem = (
+            "Dislikes or returns cancel interactions that are stored already, and an import removes"
+            f" nothing: {len(earlier):,}. Remove each as in `reelgraph unrate"
+            f" {' '.join(map(quoted, earlier.row(0)))}`, or import all the files into a new --db."
+        )
+        if not skip_bad_rows:
+            raise InputError(f"{problem} --skip-bad-rows leaves them as they are.", "file")
+        yield problem
 
 
 def _scale(
@@ -120,25 +129,12 @@ def _scale(
         )
     rated = [each for each in found if each.ratings.count()]
     scale = given or next(iter(known), None)
-    if not scale and rated and len(stored.ratings):
-        raise InputError(
-            f"{rated[0].name} has ratings, but this graph holds plain interactions. Leave them out"
-            " with --rating-column none, or state a --scale to store ratings from now on.",
-            "scale",
-        )
-    if not scale and rated:
-        scale = usual_scale(pl.concat([each.ratings for each in rated]))
+    good = [each.good_rows(each.ratings.to_frame())["rating"] for each in rated]
+    if not scale and any(ratings.count() for ratings in good):
+        scale = usual_scale(pl.concat(good))
         notes.append(f"The ratings fit the usual scale of {scale}; --scale states another.")
     if not scale:
         return None
-    for each in found:
-        if each.layout.kind == "interactions" and each.table is not None:
-            raise InputError(
-                f"{each.name} has no rating column, but this graph's ratings run from {scale}."
-                " Name the column with --rating-column NAME, or leave this file out, or import it"
-                " into another --db.",
-                "columns",
-            )
     for each in rated:
         if each.table is None:
             _check_fit(each.ratings, scale, f"A rating in {each.name}")
@@ -181,7 +177,7 @@ def _parts_of(found: Found, items: Sequence[pl.DataFrame]) -> contents.Parts:
         return iter([(kind, frame)])
     if kind == "TMDB credits":
         return credits.tmdb_parts(found.table, frame, Dataset.of(items=_joined(items)).items)
-    return contents.parts_of(kind, frame)
+    return contents.parts_of(found.layout, frame)
 
 
 def _joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -14,18 +14,23 @@ from reelgraph.readers import rows
 from reelgraph.readers.rows import LINE, Fault, Row, Shape
 from reelgraph.readers.table import Table
 from reelgraph.readers.text import MAX_LINE_LENGTH, Hints
+from reelgraph.readers.values import as_enum, per_value
 
 SEPARATORS = ("\t", "::", ";", ",", "|", " ")
 _SAMPLE_BYTES = 2**18
+# In the Netflix Prize's files, a line such as "17:" names the item of the lines below it.
+_HEADING = r'^\s*"?([0-9]+):[\s",;|]*$'
 
 
 def read_delimited(name: str, first: bytes, others: Iterable[bytes], hints: Hints) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE_LENGTH))
     head = _lines(first[:_SAMPLE_BYTES].decode(errors="ignore"))[: rows.SAMPLE_ROWS]
-    samples = {mark: list(_split(head, mark, 0, [])) for mark in SEPARATORS}
+    grouped = re.match(_HEADING, next(filter(str.strip, head), ""))
+    data = ["" if grouped and re.match(_HEADING, line) else line for line in head]
+    samples = {mark: list(_split(data, mark, 0, [])) for mark in SEPARATORS}
     shapes = {mark: rows.find_shape(sample, hints.names) for mark, sample in samples.items()}
     separator = max(SEPARATORS, key=lambda mark: _fit(mark, samples[mark], shapes[mark]))
-    shape = shapes[separator]
+    shape = shapes[separator]._replace(after=0) if grouped else shapes[separator]
     if (hints.item_lists and shape.known < 2) or _are_item_lists(samples[" "]):
         return _read_item_lists(name, chain([first], others))
     faults: list[Fault] = []
@@ -45,7 +50,18 @@ def read_delimited(name: str, first: bytes, others: Iterable[bytes], hints: Hint
                 yield part
                 done += len(part)
 
-    return rows.table_of(name, parts(), shape, faults)
+    table = rows.table_of(name, parts(), shape, faults)
+    return _ungrouped(table) if grouped and table.columns else table
+
+
+def _ungrouped(table: Table) -> Table:
+    """Put each heading into a second column of its lines, which is where an item belongs."""
+    first, *others = table.cells
+    headings = per_value(first, lambda cells: as_enum(cells.str.extract(_HEADING)))
+    columns = enumerate([first, headings.forward_fill(), *others], 1)
+    table.cells = pl.DataFrame({str(n): cells for n, cells in columns}).filter(headings.is_null())
+    table.lines, table.has_header = table.lines.filter(headings.is_null()), False
+    return table
 
 
 def _lines(text: str) -> list[str]:

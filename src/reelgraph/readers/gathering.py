@@ -1,29 +1,22 @@
 """From sources of any kind to tables whose meaning is known."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple, get_args
 
 import polars as pl
 
 from reelgraph import memory
 from reelgraph.dataset import SCHEMAS, Dataset
-from reelgraph.errors import InputError
-from reelgraph.model import Settings
-from reelgraph.readers import exported, folders
+from reelgraph.errors import InputError, suggest
+from reelgraph.model import Scale, Settings
+from reelgraph.readers import exported, feedback, folders, matrices
 from reelgraph.readers.cells import as_file, frame_table, read_tables
 from reelgraph.readers.contents import read_columns
-from reelgraph.readers.layouts import (
-    HEADERLESS,
-    Layout,
-    Named,
-    UnknownLayoutError,
-    layout_of,
-    split_catalogue,
-)
-from reelgraph.readers.names import stem
+from reelgraph.readers.layouts import HEADERLESS, Layout, UnknownLayoutError, layout_of
+from reelgraph.readers.names import USUAL_NAMES, stem
 from reelgraph.readers.packing import File, reading
 from reelgraph.readers.table import Table
 from reelgraph.readers.text import Hints
@@ -33,6 +26,21 @@ from reelgraph.readers.times import DateOrder
 _TELLING_NAMES = (*HEADERLESS, "u.data", "rating", "interaction", "train", "valid", "test")
 
 _SAMPLE_BYTES = 1 << 16
+
+
+class Options(NamedTuple):
+    """How to read. `progress` is told what is going on, and how much of it is done, if known."""
+
+    columns: Mapping[str, str | int | None] = MappingProxyType({})
+    scale: Scale | None = None
+    dates: DateOrder | None = None
+    encoding: str | None = None
+    item_lists: bool = False
+    matrix: matrices.Side | None = None
+    zeros: feedback.Zeros | None = None
+    negative: feedback.Negative = MappingProxyType({})
+    skip_bad_rows: bool = False
+    progress: Callable[[str, float | None], None] = lambda step, share: None
 
 
 class Graph(NamedTuple):
@@ -59,14 +67,28 @@ class Found(NamedTuple):
         none = pl.Series("rating", dtype=pl.Float64)
         return self.frames["ratings"]["rating"] if "ratings" in self.frames else none
 
+    def good_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame if self.table is None else self.table.good_rows(frame)
 
-@dataclass
+
 class Gatherer:
-    named: Named
-    dates: DateOrder | None
-    progress: Callable[[str, float | None], None]
-    hints: Hints
-    notes: list[str] = field(default_factory=list)
+    def __init__(self, options: Options) -> None:
+        columns, negative = options.columns, options.negative
+        if not isinstance(columns, Mapping):
+            raise InputError('columns must map meanings to names: {"user": "Customer"}.', "columns")
+        if not isinstance(negative, Mapping) or not all(
+            isinstance(values, list | tuple | set) for values in negative.values()
+        ):
+            raise InputError('negative must map columns to lists: {"event": ["meh"]}.', "negative")
+        for meaning in options.columns.keys() - USUAL_NAMES.keys():
+            choices = suggest(str(meaning), USUAL_NAMES)
+            raise InputError(f"A column cannot mean {meaning!r}.{choices}", "columns")
+        for name, kind in (("matrix", matrices.Side), ("zeros", feedback.Zeros)):
+            if getattr(options, name) not in (None, *get_args(kind)):
+                raise InputError(f"{name} must be {' or '.join(get_args(kind))}.", name)
+        self.options, self.progress = options, options.progress
+        self.named = {m: None if name is None else str(name) for m, name in options.columns.items()}
+        self.notes: list[str] = []
 
     def gather(self, sources: Sequence[Any]) -> list[Found]:
         if not sources:
@@ -83,6 +105,9 @@ class Gatherer:
                     f" The columns are {', '.join(columns)}.",
                     "columns",
                 )
+        for name in self.options.negative:
+            if not any(table.find(name) for table in tables):
+                raise InputError(f"No table has a column {name!r} for --negative.", "negative")
         return found
 
     def _from_source(self, source: Any) -> list[Found]:
@@ -139,7 +164,8 @@ class Gatherer:
         memory.require_for_ratings(lines, f"Importing {file.name}, with")
         self.progress(f"Reading {file.name}", 0.0)
         names = tuple(name for name in self.named.values() if name)
-        tables = read_tables(file, self.hints._replace(names=names, on_bytes=on_bytes))
+        hints = Hints(names, self.options.encoding, self.options.item_lists, on_bytes)
+        tables = read_tables(file, hints)
         if folders.base_name(file) == "u.item" and "u.genre" in beside:
             return [folders.with_named_genres(tables[0], read_tables(beside["u.genre"])[0])]
         return tables
@@ -164,7 +190,18 @@ class Gatherer:
     def _understood(self, table: Table) -> list[Found]:
         if not len(table):
             table.check()
-        return [
-            Found(part.name, layout, {layout.kind: read_columns(part, layout, self.dates)}, part)
-            for part, layout in split_catalogue(table, layout_of(table, self.named))
-        ]
+        options, scale = self.options, self.options.scale
+        is_matrix = bool(options.matrix) and matrices.is_matrix(table)
+        if options.matrix and is_matrix:
+            matrices.unpivot(table, options.matrix, without_zeros=options.zeros == "unrated")
+        layout = layout_of(table, self.named)
+        frame = read_columns(table, layout, options.dates)
+        if layout.kind == "interactions":
+            spare = [column for column in table.columns if column not in layout.columns.values()]
+            frame = frame.with_columns(feedback.read_signals(table, spare, options.negative))
+        elif layout.kind == "ratings" and options.zeros == "unrated":
+            frame = frame.with_columns(pl.col("rating").replace(0, None))
+        elif layout.kind == "ratings" and not (options.zeros or (scale and scale.low <= 0)):
+            ratings = table.good_rows(frame.select("rating"))["rating"]
+            feedback.refuse_unclear_zeros(table.name, ratings, in_matrix=is_matrix)
+        return [Found(table.name, layout, {layout.kind: frame}, table)]

@@ -2,20 +2,21 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-import polars as pl
-
 from reelgraph.errors import InputError
-from reelgraph.readers.names import THINGS, USUAL_NAMES, flag, plain, stem
+from reelgraph.readers import matrices
+from reelgraph.readers.names import THINGS, USUAL_NAMES, flag, plain, stem, words
 from reelgraph.readers.table import Table
+from reelgraph.readers.times import as_timestamps
 from reelgraph.readers.values import as_numbers, trimmed
 
 # The column that the user named for a meaning. None: let no column have that meaning.
 Named: TypeAlias = Mapping[str, str | None]
 
-ABOUT_ITEMS = ("title", "year", "genres", "imdb_id", "tmdb_id", "directors", "actors")
+EXTERNAL_IDS = ("imdb_id", "tmdb_id")
+ABOUT_ITEMS = ("title", "year", "genres", *EXTERNAL_IDS, "directors", "actors")
 _MEANINGS = {
     "ratings": ("user", "item", "rating", "timestamp", *ABOUT_ITEMS),
     "interactions": ("user", "item", "timestamp", *ABOUT_ITEMS),
@@ -39,7 +40,17 @@ HEADERLESS: Mapping[str, tuple[str, ...]] = {
 _MOVIELENS_RATINGS = ("u.data", "ratings.dat")
 _PERSONAL = ("your rating", "my rating", "letterboxd uri")
 _AMOUNTS = re.compile(r"id$|count|quantity|qty|plays|clicks|views|weight|price|amount|index")
+_ID = re.compile(r"( id|(?<!pa)(?<!val)(?<=..)id|code|key|sku)$")  # but not paid or valid
+# Such ids name a row, a visit or a region, and never a user or an item.
+_OTHER_ID = re.compile(
+    r"order|invoice|transaction|session|review|rating|event|row|basket|zip|postal|country|language"
+)
+_DATE = (
+    r"^(\d{4}[-/.]\w+[-/.]\d|\w+[-/. ]+\w+[-/., ]+\d{4}\b|\d+[-/]\w+[-/]\d\d\b|\d\d\.\d\d\.\d\d$)"
+)
 _SAMPLE_ROWS = 100_000
+_ENOUGH_REPEATS = 20
+_LONGEST_TITLE = 100
 _EARLIEST_TIME = 10**8  # 1973 in seconds, and far above any rating
 
 
@@ -54,15 +65,17 @@ class Layout(NamedTuple):
 
 def layout_of(table: Table, named: Named) -> Layout:
     found = _by_name(table, named) if table.has_header else _by_position(table, named)
-    _add_stand_ins(table, found)
+    matrices.refuse_matrix(table, found)
+    if table.has_header:
+        _add_user(table, found, named)
+        _add_item(table, found)
+    _add_title(table, found, named)
     kind = _kind(table, found)
+    if "timestamp" in _MEANINGS[kind] and "timestamp" not in {*found, *named}:
+        _add_time(table, found)
     for meaning in _MEANINGS[kind]:
         if len(rivals := found.get(meaning, [])) > 1:
-            raise InputError(
-                f"In {table.name}, the {meaning} could be in the column {' or '.join(rivals)}."
-                f" Say which, as in {flag(meaning, rivals[0])}.",
-                "columns",
-            )
+            raise _unclear(table, meaning, rivals)
     if kind == "interactions" and "rating" not in named:
         _refuse_unnamed_ratings(table, found)
     return Layout(
@@ -70,30 +83,13 @@ def layout_of(table: Table, named: Named) -> Layout:
     )
 
 
-def split_catalogue(table: Table, layout: Layout) -> list[tuple[Table, Layout]]:
-    """Ratings that also describe their items, as the ratings and a table with each item once."""
-    if layout.kind not in ("ratings", "interactions"):
-        return [(table, layout)]
-    item, sample = layout.columns["item"], table.cells.head(_SAMPLE_ROWS)
-    own = {m: column for m, column in layout.columns.items() if m not in ABOUT_ITEMS}
-    # A title or year that differs among an item's ratings is that of a review.
-    about = {
-        meaning: column
-        for meaning, column in layout.columns.items()
-        if meaning in ABOUT_ITEMS and _is_about(sample[item], sample[column])
-    }
-    if not about:
-        return [(table, Layout(layout.kind, own))]
-    cells = table.cells.select(list(dict.fromkeys([item, *about.values()])))
-    firsts = cells.select(pl.struct(pl.all()).arg_unique()).to_series()
-    items = Table(table.name, cells[firsts], table.lines[firsts], unit=table.unit)
-    table.cells = table.cells.drop(set(about.values()) - set(own.values()))
-    return [(table, Layout(layout.kind, own)), (items, Layout("items", {"item": item, **about}))]
-
-
-def _is_about(items: pl.Series, cells: pl.Series) -> bool:
-    pairs = pl.DataFrame({"item": items, "value": trimmed(cells)}).drop_nulls().unique()
-    return len(pairs) <= 1.05 * pairs["item"].n_unique()
+def _unclear(table: Table, meaning: str, rivals: Sequence[str]) -> InputError:
+    flags = " or ".join(flag(meaning, column) for column in rivals)
+    return InputError(
+        f"In {table.name}, the {meaning} could be in the column {' or '.join(rivals)}."
+        f" Say which: {flags}.",
+        "columns",
+    )
 
 
 def _by_name(table: Table, named: Named) -> dict[str, list[str]]:
@@ -152,31 +148,111 @@ def _hold_numbers(table: Table, column: str, at_most: float = math.inf) -> bool:
 
 
 def _hold_times(table: Table, column: str) -> bool:
-    cells = table.cells[column].head(100)
-    if cells.dtype.is_temporal():
-        return True
-    dated = cells.cast(str).str.contains(r"\d[-/.]\d+[-/.]\d")
-    return bool((dated | (as_numbers(cells) > _EARLIEST_TIME)).fill_null(False).all())
+    """Dates speak for themselves. A large number may be an id, so its name must suggest a time."""
+    cells = trimmed(table.cells[column].drop_nulls().head(100)).drop_nulls()
+    hinted = not table.has_header or re.search(r"date|time|stamp| (at|on|ts)$", words(column))
+    times = cells if hinted else cells.filter(cells.str.contains(_DATE))
+    if not table.has_header:  # there, 30000 is more likely a count than a spreadsheet's day
+        times = times.filter(as_numbers(times).fill_null(math.inf) > _EARLIEST_TIME)
+    return (as_timestamps(times, "day-first") > _EARLIEST_TIME).sum() > len(cells) / 2
 
 
-def _add_stand_ins(table: Table, found: dict[str, list[str]]) -> None:
-    """`id` and `name` mean what the rest of the table, or its name, is about."""
-    if "item" not in found and (column := table.find("id")):
-        if "user" not in found and _lists_users(table):
-            found["user"] = [column]
-        elif not found.keys() & {"user", "person"}:
-            found["item"] = [column]
-    if "item" not in found and (others := [m for m in ("imdb_id", "tmdb_id") if m in found]):
-        found["item"] = found[others[0]]
-    if "item" not in found and {"user", "title"} <= found.keys():
-        found["item"] = found["title"]
-        table.notes.append("has no item ids, so its titles serve as ids")
+def _spare(table: Table, found: Mapping[str, list[str]]) -> list[str]:
+    return [c for c in table.columns if not any(c in columns for columns in found.values())]
+
+
+def _spare_ids(table: Table, found: Mapping[str, list[str]]) -> list[str]:
+    ids = (c for c in _spare(table, found) if _ID.search(words(c)))
+    return [column for column in ids if not _OTHER_ID.match(plain(column))]
+
+
+def _repeats(table: Table, *columns: str) -> int:
+    """How many rows are like an earlier one in these columns."""
+    sample = table.cells.select(list(set(columns))).head(_SAMPLE_ROWS)
+    return len(sample) - sample.n_unique()
+
+
+def _add_user(table: Table, found: dict[str, list[str]], named: Named) -> None:
+    """A person without a part in the item is a user. A session is one only if nobody else is."""
+    if "user" in found:
+        return
+    session = table.find("session id", "session")
+    credited = found.keys() & {"name", "job", "role", "billing"} or "person" in named
+    if {"person", "item"} <= found.keys() and not credited:
+        person = found["person"][0]
+        timed = any(_hold_times(table, column) for column in _spare(table, found))
+        if session or timed or found.keys() & {"rating", "timestamp", "tag"}:
+            found["user"] = found.pop("person")
+        elif plain(person) != "nconst" and not re.search("credit|cast|actor", stem(table.name)):
+            raise InputError(
+                f"In {table.name}, {person} may name users or actors. Say which:"
+                f" {flag('user', person)} or {flag('person', person)}.",
+                "columns",
+            )
+    elif session:
+        others = _spare_ids(table, found) if "item" in found else []
+        owners = [c for c in others if _repeats(table, session, c) == _repeats(table, session)]
+        found["user"] = [*owners, session]
+
+
+def _add_item(table: Table, found: dict[str, list[str]]) -> None:
+    """Where no usual name marks the item: `id`, an external id, another id, or else the title."""
+    if "item" in found:
+        return
+    ids, external = _spare_ids(table, found), [m for m in EXTERNAL_IDS if m in found]
+    if (column := table.find("id")) and not found.keys() & {"user", "person"}:
+        found["user" if _lists_users(table) else "item"] = [column]
+    elif external:
+        found["item"] = found[external[0]]
+    elif "user" in found:
+        user = found["user"][0]
+        if not found.keys() & {"rating", "title"}:
+            # A list of users names each once, and a table of friends pairs users with users.
+            users = trimmed(table.cells[user].unique()).implode()
+            ids = [c for c in ids if not trimmed(table.cells[c].unique()).is_in(users).all()]
+            ids = ids if _repeats(table, user) or not _lists_users(table) else []
+        if rivals := [c for c in ids if _names_titles(table, c, found)] or found.get("title"):
+            found["item"] = rivals
+    elif "title" in found and ("rating" not in found or "genres" in found):
+        first = [c for c in _spare(table, found) if c == table.columns[0] and not c.isdigit()]
+        if first and not ids and not _repeats(table, *first):
+            found["item"] = first + found["title"]
+        else:
+            found["item"] = [c for c in ids if not _repeats(table, c)] or found["title"]
+
+
+def _names_titles(table: Table, column: str, found: Mapping[str, list[str]]) -> bool:
+    """The id of a shop or a genre stands beside many titles. That of an item does not."""
+    title = found.get("title", [column])[0]
+    return _repeats(table, column, title) >= _repeats(table, column) / 2
+
+
+def _add_time(table: Table, found: dict[str, list[str]]) -> None:
+    if dated := [column for column in _spare(table, found) if _hold_times(table, column)]:
+        found["timestamp"] = dated
+        # A date that never varies for a user or an item may be that of a birth or a release.
+        for key in (found["user"][0], found["item"][0]):
+            if _repeats(table, key, *dated) == _repeats(table, key) >= _ENOUGH_REPEATS:
+                raise _unclear(table, "timestamp", [*dated, "none"])
+
+
+def _add_title(table: Table, found: dict[str, list[str]], named: Named) -> None:
     if {"item", "name"} <= found.keys() and not found.keys() & {"person", "job", "role", "user"}:
         (name, *_), (item, *_) = found.pop("name"), found["item"]
         # In `name,movie,rating` the name is a person's; in `id,name,rating` it is the item's.
         is_first = table.columns.index(name) < table.columns.index(item)
         is_person = is_first and "rating" in found and plain(item) in THINGS
         found.setdefault("user" if is_person else "title", [name])
+    if "item" not in found or "title" in named:
+        return
+    if "title" not in found and plain(found["item"][0]).endswith("title"):
+        found["title"] = found["item"]
+    if "title" not in found and (column := table.find("description")):
+        lengths = trimmed(table.cells[column].head(1000)).str.len_chars()
+        if (lengths <= _LONGEST_TITLE).all():  # an order's line, and not a synopsis
+            found["title"] = [column]
+    if found.get("title") == found["item"]:
+        table.notes.append("has no item ids, so its titles serve as ids")
 
 
 def _lists_users(table: Table) -> bool:
@@ -185,8 +261,8 @@ def _lists_users(table: Table) -> bool:
 
 def _refuse_unnamed_ratings(table: Table, found: Mapping[str, list[str]]) -> None:
     """Read as plain interactions, the items that people hated would count as their favourites."""
-    for column in table.columns if table.has_header else ():
-        if [column] in found.values() or column.isdigit() or _AMOUNTS.search(plain(column)):
+    for column in _spare(table, found) if table.has_header else ():
+        if column.isdigit() or _AMOUNTS.search(plain(column)):
             continue
         numbers = as_numbers(cells := trimmed(table.cells[column].head(1000)).drop_nulls())
         on_a_scale = numbers.is_between(0, 10).all() and (numbers > 1).any()
@@ -242,6 +318,8 @@ def _unknown(table: Table, found: Mapping[str, list[str]]) -> InputError:
         f" are {', '.join(table.columns[:30])}. Name the right ones with"
         f" {' '.join(map(flag, missing))}."
     )
+    if matrices.is_matrix(table):
+        message += f" {matrices.ADVICE}"
     if "rating" in found and "user" not in found:
         message += f" For one person's ratings, {personal}"
     # Ratings must never be passed over, even in a folder of other things.

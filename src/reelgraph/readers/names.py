@@ -12,7 +12,7 @@ USUAL_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
         ("userid",),
         ("uid", *(f"{who}id" for who in _PEOPLE)),
         _PEOPLE,
-        ("username", "sessionid", "userids", "users"),
+        ("username", "userids", "users"),
     ),
     "item": (
         ("itemid", "movieid"),
@@ -61,10 +61,20 @@ def plain(name: str) -> str:
     return re.sub(r":(token|float)\w*$|(?<=.)[(\[].*|[\W_]", "", name.strip().casefold())
 
 
+def words(name: str) -> str:
+    """`StockCode` and `stock_code:token` are both `stock code`."""
+    name = re.sub(r":(token|float)\w*$", "", name)
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().casefold()
+
+
+def quoted(text: str) -> str:
+    return f'"{text}"' if re.search(r"[^\w:.-]", text) else text
+
+
 def flag(meaning: str, column: str = "NAME") -> str:
     """How to name a column on the command line."""
     word = {"user": "user", "item": "item", "rating": "rating", "timestamp": "time"}.get(meaning)
-    column = f'"{column}"' if re.search(r"[^\w:.-]", column) else column
+    column = quoted(column)
     return f"--{word}-column {column}" if word else f"--column {meaning}={column}"
 
 

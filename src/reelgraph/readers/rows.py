@@ -73,6 +73,9 @@ def _counts_up(cells: Sequence[str]) -> bool:
 
 def _is_header(cells: Sequence[str], known: int, below: Sequence[Sequence[str]]) -> bool:
     has_digit = re.compile(r"\d").search
+    # Above a matrix, only the corner is a name or empty. The other cells are ids.
+    if filled(cells) > 2 and (count_names(cells[:1]) or not cells[0].strip()):
+        return True
     if any(map(has_digit, cells)):
         return False
     columns = zip_longest(*below, fillvalue="")

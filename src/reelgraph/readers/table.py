@@ -1,5 +1,6 @@
 """A table as its owner wrote it, and the faults found while reading its cells."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast, get_args
@@ -8,10 +9,10 @@ import polars as pl
 
 from reelgraph.checks import MAX_TEXT_LENGTH, MAX_YEAR
 from reelgraph.errors import InputError
-from reelgraph.model import MAX_ID_LENGTH
+from reelgraph.model import MAX_ID_LENGTH, latest_time, why_too_late
 from reelgraph.readers import values
 from reelgraph.readers.names import plain
-from reelgraph.readers.times import AmbiguousDateError, DateOrder, as_timestamps
+from reelgraph.readers.times import AmbiguousDateError, DateOrder, as_timestamps, as_years
 from reelgraph.readers.values import per_value
 
 _FAULT = {"line": pl.UInt32, "column": pl.String, "value": pl.String, "problem": pl.String}
@@ -97,15 +98,14 @@ class Table:
         return self.checked(column, whole, "is not a whole number")
 
     def years(self, column: str) -> pl.Series:
-        """From 1995, or from a date or span that holds it. 0 and years BC count as unknown."""
-        cells = per_value(self.cells[column], values.trimmed)
-        inside = cells.str.extract(r"\b([0-9]{4})\b").cast(pl.Float64)
-        years = values.as_numbers(cells).fill_null(inside)
-        if count := (years < 0).sum():
-            self.notes.append(f"has years before the year 1, which were left out: {count:,}")
-            years = years.clip(lower_bound=0)
+        """An item is worth keeping without its year, so one that cannot be read is no fault."""
+        years = per_value(self.cells[column], values.as_numbers if self.verbatim else as_years)
         years = years.set((years % 1 != 0) | ~years.is_between(0, MAX_YEAR), None).cast(pl.Int64)
-        return self.checked(column, years, "is not a year").replace(0, None)
+        if len(odd := self.cells[column].filter(self._said(column, years))):
+            self.notes.append(
+                f"has years that were left unknown: {len(odd):,}, such as {odd[0]!r:.80}"
+            )
+        return years.replace(0, None)
 
     def timestamps(self, column: str, dates: DateOrder | None = None) -> pl.Series:
         if dates not in (None, *get_args(DateOrder)):
@@ -118,6 +118,11 @@ class Table:
             problem = "reads two ways. Say which with --dates day-first or --dates month-first."
             fault = BadRow(self.name, line, column, value, problem)
             raise InputError(fault.described(self.unit), "dates") from None
+        if (late := seconds > (latest := latest_time())).any():
+            # Only a count since 1970 can be in the wrong unit. A date has no unit to name.
+            counts = values.as_numbers(self.cells[column].filter(late)).fill_null(0)
+            why = [why_too_late(n if n > latest else math.inf) for n in counts]
+            self.reject(late, column, pl.Series(why))
         return self.checked(column, seconds, "is not a date or time, such as 2021-08-30")
 
     def checked(self, column: str, read: pl.Series, problem: str) -> pl.Series:
@@ -125,7 +130,7 @@ class Table:
         self.reject(self._said(column, read), column, problem)
         return read
 
-    def reject(self, mask: pl.Series, column: str, problem: str) -> None:
+    def reject(self, mask: pl.Series, column: str, problem: str | pl.Series) -> None:
         """`problem` goes on from the cell's value, as in "is not a number"."""
         if mask.any():
             shown = values.as_text(self.cells[column].filter(mask)).str.head(_SHOWN_LENGTH)

@@ -35,6 +35,21 @@ def as_timestamps(cells: pl.Series, order: DateOrder | None) -> pl.Series:
     return seconds if possible.all() else seconds.set(~possible, None)
 
 
+def as_years(cells: pl.Series) -> pl.Series:
+    """From 1995, or from a date or span that holds it. 95 is the latest such year until now."""
+    text, numbers = trimmed(cells), as_numbers(cells)
+    long = text.str.extract(r"\b([0-9]{4})(?:[01][0-9][0-3][0-9])?\b").cast(pl.Float64)
+    if numbers.max() in range(1, 100):  # beside a year of four digits, 95 is the year 95
+        short, numbers = numbers.set(numbers <= 0, None), long
+    else:
+        date = r"^(?:([0-9]{1,2})[-/. ]+)?\w+[-/. ]+(?:[0-9]{1,2}[,/. ]+)?([0-9]{2})(?:$| [0-9]+:)"
+        first, last = (text.str.extract(date, place).cast(pl.Float64) for place in (1, 2))
+        short = first if (first > 31).any() else last
+    next_year = datetime.now(UTC).year + 1  # catalogues list what is about to come out
+    short = next_year - (next_year - short) % 100
+    return numbers.zip_with(numbers.fill_null(math.inf) < 10**7, long).fill_null(short)
+
+
 def _whole_numbers(cells: pl.Series) -> pl.Series | None:
     if not (cells.dtype.is_integer() or cells.dtype == pl.String):
         return None

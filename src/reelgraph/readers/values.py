@@ -71,9 +71,11 @@ def says_nothing(cells: pl.Series) -> pl.Series:
 
 
 def as_ids(cells: pl.Series) -> pl.Series:
-    """pandas writes the id 7 as 7.0 once a column has had a gap."""
+    """Among whole numbers, pandas writes the id 7 as 7.0, and NULL or NaN stands for a gap."""
     text = tidied(cells)
-    return text.str.strip_suffix(".0") if text.str.contains(r"^\d+(\.0)?$").all() else text
+    said = text.set(says_nothing(text), None)
+    is_whole = said.count() and said.str.contains(r"^-?\d+(\.0)?$").all()
+    return said.str.strip_suffix(".0") if is_whole else text
 
 
 def as_numbers(cells: pl.Series) -> pl.Series:

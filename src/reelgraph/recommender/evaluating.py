@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from reelgraph.dataset import Dataset
     from reelgraph.evaluation import Evaluation, Split
 
-_READING = {"columns", "scale", "dates", "encoding", "item_lists"}
+_READING = {"columns", "scale", "dates", "encoding", "item_lists", "matrix", "zeros", "negative"}
 
 
 class Evaluating(Editing):

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -26,6 +26,9 @@ class Exchanging(Core):
         dates: "DateOrder | None" = None,
         encoding: str | None = None,
         item_lists: bool = False,
+        matrix: Literal["users", "items"] | None = None,
+        zeros: Literal["unrated", "rating"] | None = None,
+        negative: Mapping[str, Collection[str]] | None = None,
         skip_bad_rows: bool = False,
         dry_run: bool = False,
         progress: Callable[[str, float | None], None] | None = None,
@@ -34,11 +37,13 @@ class Exchanging(Core):
 
         A source is a file, folder or zip; a pandas, Polars or Arrow table; the name of a MovieLens
         set to download; or another Reelgraph file or server to copy. `columns` names those that
-        headers do not, as in `{"user": "Customer", "item": 2, "rating": None}`. `progress` is
+        headers do not, as in `{"user": "Customer", "item": 2, "rating": None}`. `matrix` says
+        what the rows of a matrix of ratings are, and `zeros` what a rating of 0 means. `negative`
+        names values that mark a dislike or a return, as in `{"action": ["meh"]}`. `progress` is
         called with each step and, where known, the share of it that is done.
         """
         from reelgraph.importing import import_sources
-        from reelgraph.readers.datasets import Options
+        from reelgraph.readers.gathering import Options
 
         options = Options(
             columns or {},
@@ -46,6 +51,9 @@ class Exchanging(Core):
             dates,
             encoding,
             item_lists,
+            matrix,
+            zeros,
+            negative or {},
             skip_bad_rows,
             progress or Options().progress,
         )
