@@ -73,3 +73,25 @@ def test_each_main_column_has_a_flag_that_the_errors_name(cli, tmp_path):
     assert "as interactions" in cli(*command, "--rating-column", "none", "--dry-run").out
     run = cli(*command, "--rating-column", "Note", "--time-column", "Datum")
     assert "user = Kunde, item = Artikel, rating = Note, timestamp = Datum" in run.out
+
+
+def test_skipped_rows_are_summed_up_by_cause(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("user,item,rating\na,1,4\n,1,4\n,2,4\nb,1,x\n,3,4\n")
+    assert cli("import", "a.csv", "--skip-bad-rows", "--scale", "1..5").err.splitlines() == [
+        "Skipped 3 rows such as a.csv, line 3, column user: an empty cell is not an id.",
+        "Skipped a.csv, line 5, column rating: 'x' is not a number.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("Film,a,b\nx,5,\ny,,4\n", "--matrix items"),
+        ("user,item,rating\na,x,0\nb,y,0\nb,y,0\n" + "b,y,9\n", "--zeros unrated"),
+        ("user,item,Action\na,x,top\nb,y,top\nb,x,meh\n", "--negative Action=meh"),
+    ],
+)
+def test_the_flag_that_an_error_names_settles_it(cli, tmp_path, text, advice):
+    (tmp_path / "a.csv").write_text(text)
+    assert advice.removesuffix("meh") in cli("import", "a.csv").err
+    assert "Ratings: 2 added" in cli("import", "a.csv", *advice.split()).out

@@ -116,7 +116,7 @@ def _events(table: Table, column: str, cells: pl.Series, said: set[str] | None) 
     against = {c for c, text in texts.items() if _has(_AGAINST, text) or c.lower() in (said or ())}
     unknown = [c for c in cells if c not in against and not _has(f"{_FOR}|{_NEUTRAL}", texts[c])]
     is_bare = any(" " not in texts[cell] for cell in against)  # unlike "Return of the Jedi"
-    if not (is_named or is_bare or len(unknown) <= len(cells) / 2):
+    if not (is_named or is_bare or len(cells) - len(against) >= max(2 * len(unknown), 1)):
         return {}
     if unknown and said is None:
         raise _question(table, column, pl.Series(unknown))

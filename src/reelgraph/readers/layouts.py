@@ -39,7 +39,7 @@ HEADERLESS: Mapping[str, tuple[str, ...]] = {
 }
 _MOVIELENS_RATINGS = ("u.data", "ratings.dat")
 _PERSONAL = ("your rating", "my rating", "letterboxd uri")
-_AMOUNTS = re.compile(r"id$|count|quantity|qty|plays|clicks|views|weight|price|amount|index")
+_AMOUNTS = re.compile(r"(id|no|number|code)$|count|quantity|qty|plays|clicks|views|weight|price|amount|index")
 _ID = re.compile(r"( id|(?<!pa)(?<!val)(?<=..)id|code|key|sku)$")  # but not paid or valid
 # Such ids name a row, a visit or a region, and never a user or an item.
 _OTHER_ID = re.compile(

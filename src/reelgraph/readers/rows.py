@@ -78,8 +78,9 @@ def _is_header(cells: Sequence[str], known: int, below: Sequence[Sequence[str]])
         return True
     if any(map(has_digit, cells)):
         return False
-    columns = zip_longest(*below, fillvalue="")
-    return known > 0 or (len(cells) > 1 and any(all(map(has_digit, c)) for c in columns))
+    columns = zip(cells, zip_longest(*below, fillvalue=""), strict=False)
+    said = ([cell for cell in column if cell.strip()] for name, column in columns if name.strip())
+    return known > 0 or (len(cells) > 1 and any(c and all(map(has_digit, c)) for c in said))
 
 
 def distinct_names(cells: Iterable[str]) -> list[str]:
