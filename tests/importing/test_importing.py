@@ -5,7 +5,9 @@ import pytest
 
 import reelgraph
 from reelgraph import InputError
+from reelgraph.dataset import Dataset
 from reelgraph.importing.summary import Counts
+from reelgraph.model import FIVE_STARS, Settings
 from tests.readers.test_datasets import LATEST, folder_of
 
 
@@ -196,13 +198,41 @@ def test_likely_mistakes_are_pointed_out(graph):
     assert "No rating is above 5" in notes
 
 
-def test_a_graph_of_interactions_takes_ratings_only_on_a_stated_scale(graph):
-    graph.import_data(b"user,item\na,1")
-    with pytest.raises(InputError, match=r"plain interactions.*--scale"):
-        graph.rate("b", "1", 4)
-    with pytest.raises(InputError, match=r"plain interactions.*--scale"):
-        graph.import_data(b"user,item,rating\nb,1,4")
-    graph.rate("c", "1")
-    graph.import_data(b"user,item,rating\nb,1,4", scale="1..5")
-    graph.rate("d", "1", 4)
-    assert (graph.stats().ratings, graph.stats().scale) == (4, (1, 5))
+@pytest.mark.parametrize("step", [1, -1])
+def test_ratings_and_plain_interactions_share_a_graph(graph, step):
+    for source in [b"user,item\na,1\nb,1", b"user,item,rating\nb,1,4"][::step]:
+        graph.import_data(source)
+    assert stored(graph) == [("a", "1", None, None), ("b", "1", 4, None)]
+    assert graph.stats().scale == (0, 5)
+
+
+def test_what_was_read_and_not_rated_leads_to_what_its_fans_liked(graph):
+    rows = "a,x,0,", "b,x,9,", "b,y,10,", "c,x,8,", "c,y,9,", "d,z,7,", "d,w,0,", "e,w,0,"
+    graph.import_data(ratings(*rows), zeros="unrated")
+    assert graph.recommend("a")[0].item == "y"
+
+
+def test_a_return_of_a_stored_purchase_is_not_passed_over(graph):
+    graph.import_data(b"user,item,quantity\na,x,1")
+    later = b"user,item,quantity\na,x,-1\na,y,1"
+    with pytest.raises(InputError, match="reelgraph unrate a x"):
+        graph.import_data(later)
+    graph.unrate("a", "x")
+    assert "Rows left out: 1" in " ".join(graph.import_data(later).notes)
+    assert stored(graph) == [("a", "y", None, None)]
+
+
+def test_a_later_catalogue_with_ids_of_its_own_finds_the_stored_items(graph):
+    graph.import_data(b"movieId,imdbId\n1,71\n2,72")
+    graph.import_data(b"id,imdb_id,title\n2,tt71,Up\n1,tt72,Jaws")
+    assert [graph.item(item).title for item in "12"] == ["Up", "Jaws"]
+
+
+def test_a_graph_or_export_with_times_far_ahead_is_imported_whole(graph, tmp_path):
+    late = pl.DataFrame({"user": "a", "item": "1", "rating": 4.0, "timestamp": 18_000_000_000})
+    graph._live.store.add(Dataset.of(Settings(FIVE_STARS), ratings=late))
+    graph.export(tmp_path / "export")
+    for source in ("export", "graph.db"):
+        with reelgraph.connect(tmp_path / f"from-{source}.db") as copy:
+            copy.import_data(tmp_path / source)
+            assert stored(copy) == late.rows()

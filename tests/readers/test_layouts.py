@@ -82,6 +82,15 @@ def test_a_column_of_dates_is_the_time_whatever_its_name(name, cell):
     assert read_dataset(data).ratings["timestamp"].to_list() == [MAY_1]
 
 
+def test_month_first_dates_and_day_numbers_are_not_dropped():
+    dated = read_dataset(table("user,item,Seen", "a,x,5/1/2021", "a,y,5/30/2021"))
+    assert dated.ratings["timestamp"][0] == MAY_1
+    days = table("user,item,Seen", "a,x,44317")
+    with pytest.raises(InputError, match="--time-column Seen or --time-column none"):
+        read_dataset(days)
+    assert read_dataset(days, columns={"timestamp": "Seen"}).ratings["timestamp"][0] == MAY_1
+
+
 def test_dates_that_may_be_other_than_the_time_need_a_flag():
     two = table("user,item,Sent,Came", "a,x,2021-05-01,2021-05-02")
     with pytest.raises(InputError, match="--time-column Sent or --time-column Came"):
@@ -113,6 +122,7 @@ def test_a_time_more_than_a_day_ahead_is_a_bad_row(cell, problem):
         ("what", ["add_to_cart", "remove_from_cart", "purchase"], True),
         ("Quantity", [2, -2], False),
         ("Quantity", [12, -1], True),
+        ("Quantity", ['"1,200"', "(700)", "500-"], False),
         ("plays", [0], False),
         ("liked", ["true", "false"], False),
         ("clicked", [0, 1], True),
@@ -197,6 +207,7 @@ def test_ratings_grouped_under_their_item(end):
     [
         (["3/24/72", "11/2/04", "7-Jun-99", "Jun 7, 99"], [1972, 2004, 1999, 1999]),
         (["72-03-24", "04-11-02"], [1972, 2004]),
+        (["26382", "38293"], [1972, 2004]),
         (["72", "04", "0"], [1972, 2004, 0]),
         (["1972", "8", "19720324", "soon", "1972.5", "34000"], [1972, 8, 1972, 0, 0, 0]),
     ],

@@ -50,7 +50,7 @@ def read_signals(table: Table, spare: list[str], negative: Negative) -> Iterator
         cells = as_ids(table.cells[column].unique()).sort()
         cells = cells.filter(~says_nothing(cells))
         if _is_amount(table, column, cells, said):
-            amounts.append(_amounts(table, column))
+            amounts.append(per_value(table.cells[column], _as_amounts))
             continue
         if len(cells) and cells.str.to_lowercase().is_in([*_TRUE, *_FALSE]).all():
             meanings = _flags(name, cells, said)
@@ -72,10 +72,10 @@ def read_signals(table: Table, spare: list[str], negative: Negative) -> Iterator
 
 def _is_amount(table: Table, column: str, cells: pl.Series, said: set[str] | None) -> bool:
     numbers, name = as_numbers(cells), words(column)
-    if numbers.count() <= len(cells) / 2:
-        return False
     if re.search(_AMOUNT_COLUMN, name):
         return said is None or bool(said)
+    if numbers.count() <= len(cells) / 2:
+        return False
     if not (numbers < 0).any() or numbers.is_between(-1, 1).all():
         return False
     if said is not None or re.search("amount|price|total", name):
@@ -85,12 +85,11 @@ def _is_amount(table: Table, column: str, cells: pl.Series, said: set[str] | Non
     return False
 
 
-def _amounts(table: Table, column: str) -> pl.Series:
-    """An amount that cannot be read does no harm, unless it may be below zero: (3) or -1,200."""
-    amounts = per_value(table.cells[column], as_numbers)
-    signed = per_value(table.cells[column], lambda c: as_text(c).str.contains(r"[-−(].*\d|\d-"))
-    table.reject(amounts.is_null() & signed, column, "is not a number")
-    return amounts
+def _as_amounts(cells: pl.Series) -> pl.Series:
+    """Accounts write -1200 as (1,200) or 1,200- too."""
+    text = as_text(cells)
+    sizes = text.str.replace_all("[^0-9.]", "").cast(pl.Float64, strict=False)
+    return as_numbers(cells).fill_null(sizes * (1 - 2 * text.str.contains("[-−(]").cast(pl.Int8)))
 
 
 def _has(stems: str, text: str, then: str = r"\b") -> bool:

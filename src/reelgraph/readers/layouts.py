@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from reelgraph.errors import InputError
+from reelgraph.model import latest_time
 from reelgraph.readers import matrices
 from reelgraph.readers.names import THINGS, USUAL_NAMES, flag, plain, stem, words
 from reelgraph.readers.table import Table
@@ -39,7 +40,9 @@ HEADERLESS: Mapping[str, tuple[str, ...]] = {
 }
 _MOVIELENS_RATINGS = ("u.data", "ratings.dat")
 _PERSONAL = ("your rating", "my rating", "letterboxd uri")
-_AMOUNTS = re.compile(r"(id|no|number|code)$|count|quantity|qty|plays|clicks|views|weight|price|amount|index")
+_AMOUNTS = re.compile(
+    r"(id|no|number|code)$|count|quantity|qty|plays|clicks|views|weight|price|amount|index"
+)
 _ID = re.compile(r"( id|(?<!pa)(?<!val)(?<=..)id|code|key|sku)$")  # but not paid or valid
 # Such ids name a row, a visit or a region, and never a user or an item.
 _OTHER_ID = re.compile(
@@ -50,6 +53,7 @@ _DATE = (
 )
 _SAMPLE_ROWS = 100_000
 _ENOUGH_REPEATS = 20
+_YEAR_2000 = 946_684_800
 _LONGEST_TITLE = 100
 _EARLIEST_TIME = 10**8  # 1973 in seconds, and far above any rating
 
@@ -154,7 +158,8 @@ def _hold_times(table: Table, column: str) -> bool:
     times = cells if hinted else cells.filter(cells.str.contains(_DATE))
     if not table.has_header:  # there, 30000 is more likely a count than a spreadsheet's day
         times = times.filter(as_numbers(times).fill_null(math.inf) > _EARLIEST_TIME)
-    return (as_timestamps(times, "day-first") > _EARLIEST_TIME).sum() > len(cells) / 2
+    seconds = as_timestamps(times, "day-first").fill_null(as_timestamps(times, "month-first"))
+    return (seconds > _EARLIEST_TIME).sum() > len(cells) / 2
 
 
 def _spare(table: Table, found: Mapping[str, list[str]]) -> list[str]:
@@ -234,6 +239,16 @@ def _add_time(table: Table, found: dict[str, list[str]]) -> None:
         for key in (found["user"][0], found["item"][0]):
             if _repeats(table, key, *dated) == _repeats(table, key) >= _ENOUGH_REPEATS:
                 raise _unclear(table, "timestamp", [*dated, "none"])
+    elif counted := [column for column in _spare(table, found) if _may_count_time(table, column)]:
+        raise _unclear(table, "timestamp", [*counted, "none"])
+
+
+def _may_count_time(table: Table, column: str) -> bool:
+    """Whether all its numbers would be recent times, as seconds or a spreadsheet's days."""
+    numbers = as_numbers(table.cells[column].head(100)).drop_nulls()
+    if numbers.is_empty() or _AMOUNTS.search(plain(column)):
+        return False
+    return as_timestamps(numbers, None).is_between(_YEAR_2000, latest_time()).fill_null(False).all()
 
 
 def _add_title(table: Table, found: dict[str, list[str]], named: Named) -> None:

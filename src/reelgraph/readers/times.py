@@ -15,6 +15,7 @@ DateOrder: TypeAlias = Literal["day-first", "month-first"]
 _YEAR_LAST = r"^(?<a>[0-9]{1,2})(?<mark>[./-]) ?(?<b>[0-9]{1,2})[./-] ?(?<year>[0-9]{4}|[0-9]{2})\b"
 _SPREADSHEET_DAYS = (20_000, 80_000)  # from 1954 to 2119
 _SPREADSHEET_1970 = 25_569
+_LATEST_YEAR = 3_000  # a larger number is more likely a day
 _BEYOND_SECONDS = 10**11
 
 
@@ -38,6 +39,8 @@ def as_timestamps(cells: pl.Series, order: DateOrder | None) -> pl.Series:
 def as_years(cells: pl.Series) -> pl.Series:
     """From 1995, or from a date or span that holds it. 95 is the latest such year until now."""
     text, numbers = trimmed(cells), as_numbers(cells)
+    if numbers.count() and numbers.is_between(_LATEST_YEAR, _SPREADSHEET_DAYS[1]).all():
+        return (numbers - _SPREADSHEET_1970).cast(pl.Int32).cast(pl.Date).dt.year().cast(pl.Float64)
     long = text.str.extract(r"\b([0-9]{4})(?:[01][0-9][0-3][0-9])?\b").cast(pl.Float64)
     if numbers.max() in range(1, 100):  # beside a year of four digits, 95 is the year 95
         short, numbers = numbers.set(numbers <= 0, None), long
