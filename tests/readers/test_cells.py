@@ -206,9 +206,9 @@ def test_ids():
     assert column("7.0", "007").ids("value").to_list() == ["7", "007"]
     assert column(7.0, 8.0).ids("value").to_list() == ["7", "8"]
     assert column("7.0", "7.1").ids("value").to_list() == ["7.0", "7.1"]
-    table = column("NA", "", "9.78031E+12", "x" * 1001, "a\0")
+    table = column("NA", "", "9.78031E+12", "x" * 1001, "a\0", "1E+05")
     table.ids("value")
-    assert [row.line for row in table.bad_rows()] == [2, 3, 4, 5]
+    assert [row.line for row in table.bad_rows()] == [2, 3, 4, 5, 6]
 
 
 def test_stray_quotes_that_chain_from_line_to_line_swallow_no_row():

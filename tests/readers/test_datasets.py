@@ -8,7 +8,7 @@ import pytest
 
 from reelgraph import InputError, Scale
 from reelgraph.readers.datasets import read_dataset
-from reelgraph.readers.scales import usual_scale
+from reelgraph.scales import usual_scale
 from tests.readers.test_cells import workbook
 
 RATINGS = [("1", "10", 4.0, 900000000), ("2", "20", 3.0, 900000001)]
@@ -210,7 +210,7 @@ def test_an_archive_may_not_unpack_past_the_limit(pack):
     ("ratings", "scale"),
     [
         ([0.5, 5], (0, 5)),
-        ([0, 0], (0, 5)),
+        ([0, 0], (0, 1)),
         ([4, 45], (0, 5)),
         ([4, 3, 5, 45, 35], (0, 5)),
         ([4] * 200 + [6, 7, -1], (0, 5)),

@@ -58,7 +58,7 @@ class ImportSummary(NamedTuple):
 
     def __str__(self) -> str:
         lines = [_source_line(source) for source in self.sources]
-        lines.append(f"Scale: {self.scale or 'none (no ratings)'}")
+        lines.append(f"Scale: {self.scale or 'none yet'}")
         for name, counts in self.counts().items():
             said = ", ".join(f"{n:,} {what}" for what, n in counts._asdict().items() if n)
             lines.append(f"{'Genre links' if name == 'genres' else name.capitalize()}: {said}")

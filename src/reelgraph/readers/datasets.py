@@ -14,8 +14,8 @@ from reelgraph.readers.doubts import doubts
 from reelgraph.readers.gathering import Found, Gatherer, Options
 from reelgraph.readers.linking import link_items
 from reelgraph.readers.names import quoted
-from reelgraph.readers.scales import usual_scale
 from reelgraph.readers.table import BadRow, Table
+from reelgraph.scales import settled_scale
 
 
 class Source(NamedTuple):
@@ -129,12 +129,13 @@ def _scale(
         )
     rated = [each for each in found if each.ratings.count()]
     scale = given or next(iter(known), None)
-    good = [each.good_rows(each.ratings.to_frame())["rating"] for each in rated]
-    if not scale and any(ratings.count() for ratings in good):
-        scale = usual_scale(pl.concat(good))
-        notes.append(f"The ratings fit the usual scale of {scale}; --scale states another.")
     if not scale:
-        return None
+        good = [each.good_rows(each.ratings.to_frame())["rating"] for each in rated]
+        if not any(ratings.count() for ratings in good):
+            return None
+        if not (scale := settled_scale(pl.concat([*good, stored.ratings["rating"].drop_nulls()]))):
+            return None
+        notes.append(f"The ratings fit the usual scale of {scale}; --scale states another.")
     for each in rated:
         if each.table is None:
             _check_fit(each.ratings, scale, f"A rating in {each.name}")

@@ -80,7 +80,7 @@ class Table:
             if not self.verbatim:
                 self._reject_text(
                     column,
-                    lambda text: text.str.contains(r"^\s*\d[.,]\d+[Ee]\+\d+\s*$"),
+                    lambda text: text.str.contains(r"^\s*\d([.,]\d+)?[Ee]\+\d+\s*$"),
                     "is a long id that was rounded. Save the column as text",
                 )
                 ids = _clean_ids(ids)
