@@ -57,9 +57,10 @@ def test_two_candidates_are_settled_by_the_flag_that_the_error_names(lines, advi
     assert pairs(table(*lines), columns=columns) == ["ax"]
 
 
-def test_friends_and_cities_are_not_items():
+def test_friends_cities_and_prices_are_no_interactions():
     files = {
         "plays.csv": "user,item\na,x",
+        "stock.csv": "item,price,left\nx,2,3",
         "friends.csv": "userID,friendID\na,b\nb,a",
         "users.csv": "userID,cityId\na,1\nb,2",
     }

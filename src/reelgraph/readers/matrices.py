@@ -30,7 +30,7 @@ def refuse_matrix(table: Table, found: Mapping[str, list[str]]) -> None:
     """Small numbers could be prices as well, and either side could be the users. So ask."""
     if table.has_header and not {"user", "item"} <= found.keys() and is_matrix(table):
         cells = _sample(table)
-        likely = says_nothing(cells).any() or count_names(table.columns[:1])
+        likely = says_nothing(cells).any() or "user" in found
         if likely and (sizes := as_numbers(cells).abs()).max() != 1 and (sizes <= 10).all():
             raise InputError(f"{table.name} has numbers in every column. {ADVICE}", "matrix")
 
