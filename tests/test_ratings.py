@@ -79,10 +79,10 @@ def test_rows_on_another_usual_scale_set_it_and_one_stray_does_not(shop):
 
 
 def test_numbers_that_look_like_amounts_need_a_decision(shop):
-    plays = frame([(*row[:2], 80 if n % 10 == 0 else 2) for n, row in enumerate(tastes(1, None))])
+    plays = frame([(*row[:2], 9 if n % 10 == 0 else 1) for n, row in enumerate(tastes(1, None))])
 
     with pytest.raises(reelgraph.InputError, match=r"amounts.*--scale 0\.\.1000"):
-        shop.import_data(plays, columns={"rating": "rating"})
+        shop.import_data(plays)
     shop.import_data(plays, scale="0..1000")
 
     assert [item[0] for item in items(shop.recommend("u0"))] == ["a"] * 10

@@ -71,7 +71,7 @@ _ADDRESS = [
     _server_option(
         "mapping",
         list[str] | None,
-        "The graph's own names: memgraph-movies, a TOML file, or field=name. Repeat to combine.",
+        "The graph's own names: a preset, a TOML file, or field=name. Repeat to combine.",
     ),
     _server_option("dialect", str | None, "neo4j or memgraph, if the server does not say."),
 ]

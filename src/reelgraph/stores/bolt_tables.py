@@ -9,7 +9,7 @@ import polars as pl
 from reelgraph.dataset import SCHEMAS, Dataset, key_of
 from reelgraph.errors import InputError
 from reelgraph.model import MAX_TIMESTAMP, Scale, Settings
-from reelgraph.readers.scales import usual_scale
+from reelgraph.scales import settled_scale
 from reelgraph.stores.bolt_connection import Run
 from reelgraph.stores.bolt_reads import EDGES, ITEM_FIELDS, JOB_TYPES
 from reelgraph.stores.bolt_values import as_rating, as_seconds, as_text, as_whole, as_year
@@ -107,10 +107,14 @@ def _within(column: pl.Series, limit: int) -> bool:
     return column.is_between(-limit, limit).all()
 
 
-def _inferred_scale(ratings: pl.Series) -> Scale:
-    """As for an import, except that someone else's graph cannot be refused."""
+def _inferred_scale(ratings: pl.Series) -> Scale | None:
+    """As for an import, except that someone else's graph cannot be refused.
+
+    Numbers that are on no usual scale, or that are nearly all low, are taken for amounts.
+    """
     try:
-        return usual_scale(ratings)
+        return settled_scale(ratings)
     except InputError:
         values = ratings.drop_nulls().to_numpy()
-        return Scale(float(values.min(initial=0)), float(values.max(initial=0)))
+        low, high = float(values.min(initial=0)), float(values.max(initial=0))
+        return Scale(low, high if low else max(high, 1000.0))
