@@ -59,6 +59,24 @@ def assert_agree(ask, *arguments, **keywords):
     return expected
 
 
+def assert_same_rows(found, expected, in_order):
+    """No engine promises the order of what `collect` gathers from rows that are not sorted."""
+
+    def canonical(value, column=""):
+        if isinstance(value, dict):
+            return {key: canonical(value[key], key) for key in sorted(value)}
+        if isinstance(value, list):
+            parts = list(map(canonical, value))
+            return sorted(parts, key=repr) if "collect" in column else parts
+        return value
+
+    assert found.fields == expected.fields
+    found, expected = (
+        canonical(list(rows), "collect" * (not in_order)) for rows in (found, expected)
+    )
+    assert found == near(expected)
+
+
 def assert_shown_agrees(graph, *arguments, **keywords):
     rows = graph.cypher(graph.show_cypher(*arguments, **keywords))
     expected = [[found.item, found.score] for found in graph.recommend(*arguments, **keywords)]

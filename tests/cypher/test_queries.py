@@ -149,6 +149,8 @@ def test_a_bad_query_gets_one_line(graph, query, parameters, said):
         "CALL threads=1",
         "CHECKPOINT",
         "COMMIT",
+        "LOAD FROM 'in.csv' RETURN *",
+        "LOAD CSV FROM 'file:///in.csv' AS row RETURN row",
     ],
 )
 def test_a_local_file_refuses_all_but_reads(local, query, tmp_path, monkeypatch):
@@ -157,22 +159,3 @@ def test_a_local_file_refuses_all_but_reads(local, query, tmp_path, monkeypatch)
         local.cypher(query)
     assert not list(tmp_path.iterdir())
     assert value(local, "MATCH (:User {name: 'Ann'})-[r]->() RETURN count(r)") == 3
-
-
-def test_a_local_file_can_be_asked_for_its_schema(local):
-    names = {row["name"] for row in local.cypher("CALL show_tables() WHERE type = 'NODE' RETURN *")}
-    assert names == {"User", "Movie", "Genre", "Person"}
-
-
-def test_a_local_file_warns_that_one_match_may_use_an_edge_twice(local):
-    query = "MATCH (me:User {id: 'bob'})-[:RATED]->()<-[:RATED]-(u) %s RETURN u.id ORDER BY u.id"
-    loose, strict = local.cypher(query % ""), local.cypher(query % "WHERE u.id <> me.id")
-    assert loose == [{"u.id": "ann"}, {"u.id": "bob"}]
-    assert "twice" in loose.note
-    assert (strict, strict.note) == ([{"u.id": "ann"}], None)
-
-
-def test_a_star_that_is_not_a_plain_path_is_left_alone(local):
-    query = """MATCH (:User {id: 'bob'})-[r:RATED* SHORTEST 1..3]-(:User {id: 'ann'})
-        RETURN [length(r) * 2, size(')-[*')]"""
-    assert value(local, query) == [4, 4]

@@ -42,8 +42,6 @@ def cypher(
         print_table(*rows.to_table())
     else:
         note("No rows.")
-    if rows.note:
-        note(rows.note)
 
 
 def _read(file: Path) -> str:

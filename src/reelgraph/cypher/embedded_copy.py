@@ -28,10 +28,10 @@ CREATE REL TABLE RATED (FROM User TO Movie, rating DOUBLE, timestamp INT64);
 CREATE REL TABLE TAGGED (FROM User TO Movie, tag STRING, timestamp INT64);
 CREATE REL TABLE IS_GENRE (FROM Movie TO Genre);
 CREATE REL TABLE ACTED_IN (FROM Person TO Movie, role STRING, billing INT64);
-CREATE REL TABLE DIRECTED (FROM Person TO Movie);
+CREATE REL TABLE DIRECTED (FROM Person TO Movie, billing INT64);
 """
 
-LEAST_MEMORY = 1 << 30
+LEAST_MEMORY = 2 << 30
 MEMORY_PER_RATING = 256
 
 
@@ -117,7 +117,7 @@ def _load(database: ladybug.Database, dataset: "Dataset") -> None:
         "TAGGED": dataset.tags,
         "IS_GENRE": dataset.genres,
         "ACTED_IN": credits.filter(job="actor").select("person", "item", "role", "billing"),
-        "DIRECTED": credits.filter(job="director").select("person", "item"),
+        "DIRECTED": credits.filter(job="director").select("person", "item", "billing"),
     }
     with ladybug.Connection(database) as connection:
         connection.execute(SCHEMA)

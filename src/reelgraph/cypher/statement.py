@@ -36,7 +36,7 @@ class Statement(NamedTuple):
         """The text with its values written in: consoles share no way to set parameters."""
 
         def fill(token: re.Match[str]) -> str:
-            return _literal(self.parameters[token[1]]) if token[1] else token[0]
+            return literal(self.parameters[token[1]]) if token[1] else token[0]
 
         return re.sub(f"{_COMMENT}|{_QUOTED}|{_PARAMETER}", fill, self.text, flags=re.DOTALL)
 
@@ -67,7 +67,7 @@ def _lines(name: str) -> list[str]:
     return (files("reelgraph.methods") / f"{name}.cypher").read_text("utf-8").splitlines()
 
 
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     match value:
         case None:
             return "null"
@@ -77,7 +77,9 @@ def _literal(value: Any) -> str:
             escaped = value.replace("\\", "\\\\").replace("'", "\\'")
             return "'" + _UNSEEN.sub(lambda char: f"\\u{ord(char[0]):04x}", escaped) + "'"
         case list():
-            return f"[{', '.join(map(_literal, value))}]"
+            return f"[{', '.join(map(literal, value))}]"
+        case dict():
+            return "{" + ", ".join(f"{key}: {literal(value[key])}" for key in value) + "}"
         case _:
             # Not every engine takes a plus sign in an exponent.
             return repr(value).replace("e+", "e")
