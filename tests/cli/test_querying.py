@@ -42,6 +42,20 @@ def test_shown_cypher_runs_from_a_file_saved_on_windows(cli, db, tmp_path):
     assert cli(*ask, "--in-database") == cli(*ask)
 
 
+@pytest.mark.parametrize(
+    ("command", "column", "expected"),
+    [
+        ("recommend --rated 1=5 --rated 2=1 --method pearson --include-rated", "item", ["1", "2"]),
+        ("avoid --rated 1=1 --rated 2=5 --include-rated", "item", ["1", "2"]),
+        ("neighbors --rated 1=5 --rated 2=1", "user", ["8"]),
+    ],
+)
+def test_shown_cypher_holds_a_visitors_ratings(cli, db, command, column, expected):
+    shown = cli(*command.split(), "--min-shared", 2, "--show-cypher", *db).out
+    rows = cli("cypher", shown, *db, "--format", "json").json()["rows"]
+    assert [row[column] for row in rows] == expected
+
+
 def test_a_file_in_another_encoding_says_so(cli, db, tmp_path):
     (file := tmp_path / "query.cypher").write_text("RETURN 1", encoding="utf-16")
     assert "Save it as UTF-8" in cli("cypher", "--file", file, *db).err

@@ -69,6 +69,9 @@ def test_lists_agree(graph, method):
     user, found = max(zip(USERS, lists, strict=True), key=lambda pair: len(pair[1]))
     assert len(found) > 10
     assert_shown_agrees(graph, user, **request, exclude=found[0].item)
+    visit = {record.item: at % 6 for at, record in enumerate(found[:10])}
+    assert assert_agree(graph.recommend, ratings=visit, **request)
+    assert_shown_agrees(graph, ratings=visit, **request)
 
 
 def test_neighbors_agree(graph):

@@ -17,6 +17,7 @@ from tests.cypher.agreement import (
 )
 
 USERS = awkward().users["user"].to_list()
+VISIT = dict(zip(ODD_IDS[5:], [5, -2.1, None, 3.7, 0, 5, 1, -5, 5, 0.1, 3.7], strict=True))
 FILTERS = [
     {"n": 3, "offset": 2},
     {"offset": 500},
@@ -99,14 +100,27 @@ def test_a_method_without_cypher_names_those_with_it(graph):
         graph.show_cypher("10", method="popular")
 
 
-def test_a_visitor_is_not_in_the_database(graph):
-    visit = {"ratings": {"7": 5}, "method": "pearson"}
-    for ask in (graph.recommend, graph.neighbors):
-        with pytest.raises(InputError, match="visitor"):
-            ask(**visit, in_database=True)
-    for show in (graph.show_cypher, graph.show_neighbors_cypher):
-        with pytest.raises(InputError, match="visitor"):
-            show(**visit)
+@pytest.mark.parametrize("include_rated", [False, True])
+@pytest.mark.parametrize("method", METHODS, ids=label)
+def test_a_visitors_lists_agree(graph, method, include_rated):
+    request = {"ratings": VISIT, **eased(method), "include_rated": include_rated}
+    assert assert_agree(graph.recommend, n=50, **request, why=True)
+    assert_shown_agrees(graph, n=50, **request)
+
+
+@pytest.mark.parametrize("method", NEIGHBORS, ids=label)
+def test_a_visitors_neighbors_agree(graph, method):
+    request = {"ratings": VISIT, "min_shared": 2, **method}
+    found = [each.user for each in assert_agree(graph.neighbors, **request)]
+    assert found
+    assert [row["user"] for row in graph.cypher(graph.show_neighbors_cypher(**request))] == found
+
+
+def test_a_visitor_who_likes_nothing_or_rates_nothing(graph):
+    assert not assert_agree(graph.recommend, ratings={"7": -5}, method="paths")
+    assert_shown_agrees(graph, ratings={"7": -5}, method="paths")
+    with pytest.raises(InputError, match="visitor needs at least one item with a rating"):
+        graph.show_cypher(ratings={"7": None}, method="pearson")
 
 
 def test_shown_cypher_checks_its_arguments(graph):

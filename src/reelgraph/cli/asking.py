@@ -57,12 +57,11 @@ def recommend(
     """What a user should see next."""
     request = {"method": method, "offset": offset, **filters, **options}
     request |= {"include_rated": include_rated, "hide_avoided": hide_avoided}
+    request["ratings"] = _visit(user, rated)
     if show_cypher:
         print(graph.show_cypher(user, n, **request))
         return
-    results = graph.recommend(
-        user, n, ratings=_visit(user, rated), why=why, in_database=in_database, **request
-    )
+    results = graph.recommend(user, n, why=why, in_database=in_database, **request)
     show_answer(graph, results, form)
 
 
@@ -86,12 +85,11 @@ def avoid(
 ) -> None:
     """What to keep from a user: the favourites of those with opposite taste."""
     request = {"offset": offset, "include_rated": include_rated, **filters, **options}
+    request["ratings"] = _visit(user, rated)
     if show_cypher:
         print(graph.show_cypher(user, n, method=Avoid.name, **request))
         return
-    results = graph.avoid(
-        user, n, ratings=_visit(user, rated), why=why, in_database=in_database, **request
-    )
+    results = graph.avoid(user, n, why=why, in_database=in_database, **request)
     show_answer(graph, results, form)
 
 
@@ -138,12 +136,11 @@ def neighbors(
 ) -> None:
     """Who shares a user's taste."""
     request: dict[str, Any] = {"method": method, "opposite": opposite, "min_shared": min_shared}
+    request["ratings"] = _visit(user, rated)
     if show_cypher:
         print(graph.show_neighbors_cypher(user, n, **request))
         return
-    results = graph.neighbors(
-        user, n, ratings=_visit(user, rated), in_database=in_database, **request
-    )
+    results = graph.neighbors(user, n, in_database=in_database, **request)
     show_answer(graph, results, form)
 
 

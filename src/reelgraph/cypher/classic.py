@@ -1,13 +1,14 @@
 """The classic methods as Cypher. The database scores; ranking and reasons are the usual ones."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
 
 from reelgraph.compiled import Indexes, Mask
 from reelgraph.cypher.engine import Engine
-from reelgraph.cypher.statement import Statement
+from reelgraph.cypher.statement import Statement, parameters_in
 from reelgraph.errors import InputError
 from reelgraph.graph.matrix import History
 from reelgraph.graph.snapshot import Snapshot
@@ -21,6 +22,18 @@ from reelgraph.ranking import Query, allowed_items
 from reelgraph.results import Results
 
 CLASSIC = (Closest, Paths, Pearson, Avoid)
+# A visitor has no node, so each use of `me` in the files becomes a use of a parameter.
+_FOR_A_VISITOR = {
+    r"OPTIONAL MATCH \(me.*\n": "",
+    r"MATCH \(me.*?\)-\[\w+:RATED\]->\(movie:Movie\)": (
+        "UNWIND $ratings AS mine\nMATCH (movie:Movie {id: mine.item})"
+    ),
+    r"me, avg\(r\.rating\)": "avg(mine.value)",
+    r"CASE WHEN mine\.rating > threshold": "CASE WHEN movie.id IN $liked",
+    r"mine IS NULL": "NOT movie.id IN $seen",
+    r"mine\.rating": "mine.value",
+    r"\bme, |, mine(?![.\w])|other\.id <> me\.id AND ": "",
+}
 
 
 def items_statement(
@@ -28,13 +41,15 @@ def items_statement(
 ) -> Statement:
     """Of the query, this takes the page and `include_rated`. `filters` are lists of item ids."""
     shared: dict[str, Any] = {"n": query.n, "offset": query.offset, **filters}
-    shared |= {"user": _user(snapshot, history), "include_rated": bool(query.include_rated)}
+    shared["include_rated"] = bool(query.include_rated)
     match method:
         case Paths():
-            threshold = None if method.threshold == "mean" else method.cutoff(snapshot, history)
-            return Statement.load("paths", **shared, threshold=threshold)
+            cutoff = method.cutoff(snapshot, history)
+            threshold = None if method.threshold == "mean" else cutoff
+            return _load("paths", snapshot, history, cutoff, **shared, threshold=threshold)
         case Pearson() | Closest():
-            return Statement.load(_family(method), **shared, **_options(method, method.opposite))
+            options = _options(method, method.opposite)
+            return _load(_family(method), snapshot, history, **shared, **options)
     names = ", ".join(classic.name for classic in CLASSIC)
     raise InputError(
         f"The method {method.name} has no Cypher. Set `method` to one that has: {names}.", "method"
@@ -44,8 +59,7 @@ def items_statement(
 def neighbors_statement(
     snapshot: Snapshot, history: History, method: NeighborMethod, opposite: bool
 ) -> Statement:
-    options = _options(method, opposite)
-    return Statement.load(f"{_family(method)}_neighbors", user=_user(snapshot, history), **options)
+    return _load(f"{_family(method)}_neighbors", snapshot, history, **_options(method, opposite))
 
 
 def filtered_statement(
@@ -136,14 +150,22 @@ class DatabaseEvidence(Evidence):
         return parts
 
 
-def _user(snapshot: Snapshot, history: History) -> str:
-    if history.user < 0:
-        raise InputError(
-            "Cypher reads the database, and a visitor's ratings are not in it."
-            " Store them with `rate`, and give the user.",
-            "ratings",
-        )
-    return snapshot.users[history.user]
+def _load(
+    name: str, snapshot: Snapshot, history: History, cutoff: float = math.inf, **parameters: Any
+) -> Statement:
+    """A method's file, for a stored user or a visitor. Ratings above `cutoff` count as likes."""
+    if history.user >= 0:
+        return Statement.load(name, user=snapshot.users[history.user], **parameters)
+    seen = snapshot.catalogue.ids.take(history.items.tolist())
+    rated = [(item, x) for item, x in zip(seen, history.ratings.tolist(), strict=True) if x == x]
+    if not rated:
+        raise InputError("For Cypher, a visitor needs at least one item with a rating.", "ratings")
+    text = Statement.load(name, **parameters).text
+    for stored, visitor in _FOR_A_VISITOR.items():
+        text = re.sub(stored, visitor, text)
+    parameters["ratings"] = [{"item": item, "value": rating} for item, rating in rated]
+    parameters |= {"seen": list(seen), "liked": [item for item, x in rated if x > cutoff]}
+    return Statement(text, {key: parameters[key] for key in parameters_in(text)})
 
 
 def _family(method: NeighborMethod) -> str:

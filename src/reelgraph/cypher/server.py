@@ -19,7 +19,8 @@ _RENAMED = {
     r":User\b": ":<user_label>",
     r":Movie\b": ":<item_label>",
     r":RATED\b": ":<rating_type>",
-    r"\{id:": "{<user_id>:",
+    r"\{id: \$user": "{<user_id>: $user",
+    r"\{id: mine": "{<item_id>: mine",
     r"other\.id <> me\.id": "other <> me",
     r"other\.id\b": "toString(other.<user_id>)",
     r"other\.name\b": "toString(other.<user_name>)",
@@ -58,7 +59,12 @@ class Server:
             text = re.sub(ours, theirs, text)
         some_unrated = np.isnan(snapshot.ratings.matrix.levels).any()
         text = re.sub(r"(\w+)\.rating\b", _FINITE_RATING if some_unrated else _RATING, text)
-        parameters["user"] = self._store.stored_id("user", parameters["user"])
+        stored = self._store.stored_id
+        if "user" in parameters:
+            parameters["user"] = stored("user", parameters["user"])
+        else:
+            ratings = parameters["ratings"]
+            parameters["ratings"] = [x | {"item": stored("item", x["item"])} for x in ratings]
         # Conditions that most graphs do not need would only slow the query and clutter it.
         guards = {}
         if self._may_have_nodes_without_ids(snapshot):

@@ -28,7 +28,7 @@ class Querying(Core):
         """Run one statement, and get its rows as dicts.
 
         A server runs it as it is, writes included. For a local file it runs on an embedded copy
-        of the graph, and can only read.
+        of the graph and can only read: it gives Neo4j's rows, or is refused with a rewrite.
         """
         parameters = {} if parameters is None else parameters
         if not isinstance(parameters, Mapping) or not all(isinstance(k, str) for k in parameters):
@@ -105,7 +105,13 @@ class Querying(Core):
         results, is_behind = answer(snapshot, history)
         if is_behind:
             self._live.refresh()
-            results, _ = answer(*self._asker(snapshot.users[history.user]))
+            if history.user >= 0:
+                asker = self._asker(snapshot.users[history.user])
+            else:
+                items = snapshot.catalogue.ids.take(history.items.tolist())
+                ratings = [x if x == x else None for x in history.ratings.tolist()]
+                asker = self._asker(None, dict(zip(items, ratings, strict=True)))
+            results, _ = answer(*asker)
         return results
 
     def _neighbors_in_database(
