@@ -16,11 +16,11 @@ from threadpoolctl import threadpool_limits
 
 from reelgraph.batch.chunks import Job
 from reelgraph.evaluation import Split, Truth, at_random, by_time, given, interval, last_n, lists_of
-from reelgraph.evaluation.tuning import search
-from reelgraph.graph.snapshot import Snapshot
+from reelgraph.evaluation.experiment import search
 from reelgraph.methods.registry import DEFAULT, METHODS, configure
-from reelgraph.ranking import Query
+from reelgraph.ranking.rank import Request
 from reelgraph.readers.datasets import read_dataset
+from reelgraph.snapshot import Snapshot
 
 SHUFFLES = (0, 1, 2)
 EARLIER_CUTS = 5
@@ -40,7 +40,7 @@ PUBLISHED = {
 
 
 def scores(truth: Truth, snapshot: Snapshot, method, n: int = 10) -> dict[str, np.ndarray]:
-    job = Job(method, Query(n), pad=method.name == DEFAULT)
+    job = Job(method, Request(n), pad=method.name == DEFAULT)
     return truth.per_user(lists_of(snapshot, job, truth.users))
 
 

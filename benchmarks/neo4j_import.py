@@ -10,7 +10,7 @@ import polars as pl
 
 import reelgraph
 from benchmarks.timing import Row, Timing, seconds_of, within
-from reelgraph.stores.bolt import ROWS_PER_TRANSACTION
+from reelgraph.stores.bolt.store import ROWS_PER_TRANSACTION
 from tests.neo4j_server import Neo4j
 
 ROUNDS = 5

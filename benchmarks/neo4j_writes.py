@@ -11,7 +11,7 @@ from statistics import median
 from threading import Barrier
 
 import reelgraph
-from reelgraph.changes import Rate
+from reelgraph.domain.changes import Rate
 from tests.neo4j_server import Neo4j, Server
 from tests.support import graph_of
 

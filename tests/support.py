@@ -3,8 +3,8 @@
 import polars as pl
 
 import reelgraph
-from reelgraph.dataset import SCHEMAS, Dataset
-from reelgraph.model import FIVE_STARS, Settings
+from reelgraph.domain.dataset import SCHEMAS, Dataset
+from reelgraph.domain.records import FIVE_STARS, Settings
 
 
 def dataset(scale=FIVE_STARS, **tables):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reelgraph.dataset import Dataset, _sort_in_place
+from reelgraph.domain.dataset import Dataset, _sort_in_place
 
 ids = st.sampled_from([0, 1, 2, 10]) | st.sampled_from([0, 1, -3, 2**40])
 ratings = st.lists(st.tuples(ids, ids, st.integers(1, 5), st.none() | st.integers(-1, 2)))

@@ -2,7 +2,9 @@ import polars as pl
 import pytest
 
 import reelgraph
-from reelgraph import ReelgraphError, memory
+from reelgraph import ReelgraphError
+from reelgraph.domain import limits
+from reelgraph.runtime import memory
 
 
 def lay_out(root, files):
@@ -13,9 +15,9 @@ def lay_out(root, files):
 
 
 def test_a_job_that_cannot_fit_is_refused_with_its_size_and_a_fix():
-    memory.require(1, "A small job", "")
+    limits.require_memory(1, "A small job", "")
     with pytest.raises(ReelgraphError, match=r"^The fit needs about 1,000,000,000 MB.*Lower it\.$"):
-        memory.require(10**15, "The fit", "Lower it.")
+        limits.require_memory(10**15, "The fit", "Lower it.")
 
 
 def test_the_limit_of_an_enclosing_control_group_counts_and_cached_files_do_not(tmp_path):
@@ -50,10 +52,10 @@ def test_an_import_that_cannot_fit_says_so_and_stores_nothing(tmp_path, monkeypa
 
     with reelgraph.connect(tmp_path / "graph.db") as graph:
         with pytest.raises(
-            memory.NotEnoughMemoryError, match=r"Importing plays\.csv.*40 MB is free"
+            limits.NotEnoughMemoryError, match=r"Importing plays\.csv.*40 MB is free"
         ):
             graph.import_data(tmp_path / "plays.csv")
-        with pytest.raises(memory.NotEnoughMemoryError, match="1,200,000 ratings"):
+        with pytest.raises(limits.NotEnoughMemoryError, match="1,200,000 ratings"):
             graph.import_data(table)
 
     assert not (tmp_path / "graph.db").exists()

@@ -3,7 +3,7 @@
 import pytest
 
 from reelgraph import InputError
-from reelgraph.evaluation.running import MAX_N
+from reelgraph.evaluation.experiment import MAX_N
 from reelgraph.recommender.batching import MAX_THREADS
 from reelgraph.recommender.exploring import MAX_DEPTH, MAX_DRAWN
 from tests.support import graph_of

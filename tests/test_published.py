@@ -3,7 +3,7 @@
 import pytest
 
 import reelgraph
-from reelgraph.results import plain
+from reelgraph.domain.results import plain
 
 # Table name: the call, and its keywords.
 CALLS = {

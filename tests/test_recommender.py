@@ -9,9 +9,9 @@ import pytest
 
 import reelgraph
 from reelgraph import InputError, NotFoundError, StoreError
-from reelgraph.checks import MAX_RESULTS, MAX_TEXT_LENGTH
-from reelgraph.methods.neighbors import MAX_NEIGHBORS
-from reelgraph.model import MAX_ID_LENGTH, Scale
+from reelgraph.domain.checks import MAX_RESULTS, MAX_TEXT_LENGTH
+from reelgraph.domain.records import MAX_ID_LENGTH, Scale
+from reelgraph.methods.classic.neighbors import MAX_NEIGHBORS
 from tests.support import graph_of, items
 
 TABLES = {

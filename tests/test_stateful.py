@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 import reelgraph
+from reelgraph.domain.records import Scale
 from reelgraph.methods.registry import METHODS
-from reelgraph.model import Scale
 from tests.strategies import ITEMS, SCALE, items, users, values
 from tests.support import dataset, graph_of
 

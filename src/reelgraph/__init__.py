@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from reelgraph.errors import (
+from reelgraph.domain.errors import (
     AlreadyExistsError,
     AmbiguousTitleError,
     InputError,
@@ -14,8 +14,17 @@ from reelgraph.errors import (
     UnknownItemError,
     UnknownUserError,
 )
-from reelgraph.model import Explanation, Item, Neighbor, Rating, Reason, Recommendation, Scale, User
-from reelgraph.results import Results
+from reelgraph.domain.records import (
+    Explanation,
+    Item,
+    Neighbor,
+    Rating,
+    Reason,
+    Recommendation,
+    Scale,
+    User,
+)
+from reelgraph.domain.results import Results
 from reelgraph.version import __version__
 
 if TYPE_CHECKING:

@@ -157,7 +157,7 @@ def test_a_parcel_holds_the_graph_with_its_edits_and_tables(graph, tmp_path):
     graph.recommend("u1")
     snapshot = graph._live.current()
     opened = pickle.loads(pickle.dumps(Parcel.of(snapshot))).open()
-    assert opened.base.tables.keys() == snapshot.base.tables.keys()
+    assert opened.base.tables.keys() == snapshot.projection.tables.keys()
     assert opened.users.all() == snapshot.users.all()
     newcomer = snapshot.user_index("a newcomer")
     assert opened.ratings.of(newcomer).items.tolist() == [snapshot.item_index("i1")]

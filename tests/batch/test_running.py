@@ -3,9 +3,10 @@ import csv
 import polars as pl
 import pytest
 
-from reelgraph import InputError, ReelgraphError, UnknownUserError, memory
-from reelgraph.batch import chunks, writing
+from reelgraph import InputError, ReelgraphError, UnknownUserError
+from reelgraph.batch import chunks, writer
 from reelgraph.methods.registry import METHODS
+from reelgraph.runtime import memory
 from tests.support import graph_of
 
 USERS = sorted({"idle", "a newcomer", *(f"u{user}" for user in range(200))} - {"u7"})
@@ -49,7 +50,7 @@ def test_every_method_lists_what_recommend_does(graph, out, method):
     ],
 )
 def test_filters_and_options_act_as_in_recommend(graph, out, asked, monkeypatch):
-    monkeypatch.setattr(writing, "ROWS_AT_ONCE", 500)
+    monkeypatch.setattr(writer, "ROWS_AT_ONCE", 500)
     graph.batch(out, **asked)
     request = {name: value for name, value in asked.items() if name != "threads"}
     assert pl.read_parquet(out).rows() == one_by_one(graph, USERS, **request)
@@ -77,7 +78,7 @@ def test_csv_is_safe_in_a_spreadsheet_and_parquet_is_exact(tmp_path, out):
 
 
 def test_an_interrupted_batch_leaves_the_earlier_file_alone(graph, out, monkeypatch):
-    monkeypatch.setattr(writing, "ROWS_AT_ONCE", 1)
+    monkeypatch.setattr(writer, "ROWS_AT_ONCE", 1)
     out.write_text("earlier")
 
     def interrupt(done, total):

@@ -8,10 +8,10 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reelgraph.graph.snapshot import Snapshot
 from reelgraph.methods import registry
 from reelgraph.methods.blend import Blend
-from reelgraph.ranking import Query, rank, rank_each
+from reelgraph.ranking.rank import Request, rank, rank_each
+from reelgraph.snapshot import Snapshot
 from tests.support import dataset, items
 
 # Few users and values, so that scores often tie or cancel.
@@ -32,7 +32,7 @@ GENRES = [(item, "xyz"[int(item) % 3]) for item in "0123456789"]
 def test_lists_made_together_equal_those_made_one_by_one(ratings, name, n, include_rated):
     snapshot = Snapshot.of(dataset(ratings=ratings, genres=GENRES))
     method = registry.choose(name, {}, snapshot.settings)
-    query = Query(n, include_rated=include_rated)
+    query = Request(n, include_rated=include_rated)
     users = np.arange(len(snapshot.users), dtype=np.uint32)
     histories = map(snapshot.ratings.of, users.tolist())
     ranked = [rank(snapshot, h, method.evidence(snapshot, h), query, not name) for h in histories]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 import reelgraph
-from reelgraph.model import Scale
+from reelgraph.domain.records import Scale
 from tests.support import dataset
 
 ENGINES = ["ladybug", pytest.param("neo4j", marks=pytest.mark.neo4j)]

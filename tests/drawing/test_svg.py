@@ -5,9 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reelgraph.drawing import Drawing
-from reelgraph.drawing.layout import COMPACT, ROOMY, lay_out
-from reelgraph.drawing.lettering import width, wrap
-from reelgraph.graph.subgraph import Node, Subgraph
+from reelgraph.drawing.layout import COMPACT, ROOMY, lay_out, width, wrap
+from reelgraph.drawing.subgraph import Node, Subgraph
 
 TEXTS = st.text(st.characters(), max_size=200)
 

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from reelgraph.evaluation.tuning import search
+from reelgraph.evaluation.experiment import search
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pathlib import Path
 import polars as pl
 
 import reelgraph
-from reelgraph.graph import live
+from reelgraph.sync import live
 from tests.faults.crowd import ITEMS, answers
 
 IMPORTED_USERS = 20
@@ -64,16 +64,16 @@ def rate_and_read(db, name, count):
 
 def import_slowly(db, users):
     """Holds the write lock for longer than SQLite's usual five seconds of patience."""
-    from reelgraph.stores import sqlite_tables
+    from reelgraph.stores.sqlite import tables
 
-    add = sqlite_tables.add_dataset
+    add = tables.add_dataset
 
     def add_and_linger(*arguments):
         add(*arguments)
         print("holding", flush=True)
         time.sleep(6)
 
-    sqlite_tables.add_dataset = add_and_linger
+    tables.add_dataset = add_and_linger
     with reelgraph.connect(db) as graph:
         graph.import_data(ratings_table("bulk", int(users)))
 

@@ -5,11 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from reelgraph.graph.live import TINY_GRAPH
-from reelgraph.graph.snapshot import Snapshot
 from reelgraph.methods.registry import choose
-from reelgraph.ranking import Query
-from reelgraph.recommending import recommend
+from reelgraph.ranking.lists import recommend
+from reelgraph.ranking.rank import Request
+from reelgraph.snapshot import Snapshot
+from reelgraph.sync.live import TINY_GRAPH
 from tests.support import graph_of
 
 ITEMS = [f"i{number}" for number in range(200)]
@@ -35,7 +35,9 @@ def answers_without_cache(graph):
     snapshot = Snapshot.of(graph._live.store.read())
     history = snapshot.ratings.of(snapshot.user_index("u1"))
     return [
-        recommend(snapshot, history, choose(name, {}, snapshot.settings), Query(), not name, False)
+        recommend(
+            snapshot, history, choose(name, {}, snapshot.settings), Request(), not name, False
+        )
         for name in (None, "pearson", "paths")
     ]
 

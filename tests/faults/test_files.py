@@ -12,9 +12,9 @@ import psutil
 import pytest
 
 import reelgraph
-from reelgraph.changes import DeleteUser
-from reelgraph.graph import live
-from reelgraph.graph.cache import Cache
+from reelgraph.domain.changes import DeleteUser
+from reelgraph.sync import live
+from reelgraph.sync.cache import Cache
 from tests.faults.crowd import answers, answers_without_cache, crowd, output_of, same, start
 from tests.support import items
 

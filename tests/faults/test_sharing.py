@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import reelgraph
-from reelgraph.graph import live
+from reelgraph.sync import live
 from tests.faults.crowd import answers, answers_without_cache, crowd, output_of, same, start
 from tests.support import items
 
@@ -79,7 +79,7 @@ def test_tables_refresh_in_the_background_and_no_answer_waits(tmp_path, monkeypa
             assert may_finish.wait(60)
             prepare(snapshot)
 
-        graph._live._prepare, stale = prepare_when_allowed, other._live.current().base
+        graph._live._prepare, stale = prepare_when_allowed, other._live.current().projection
         graph.rate_many([(f"new{user}", f"i{item}", 5) for user in range(20) for item in range(9)])
         graph.stats()
         assert learning.wait(60)
@@ -91,5 +91,5 @@ def test_tables_refresh_in_the_background_and_no_answer_waits(tmp_path, monkeypa
         while graph._live.current().changes and time.monotonic() < deadline:
             time.sleep(0.01)
 
-        assert other._live.current().base is not stale
+        assert other._live.current().projection is not stale
         assert same(answers(other), answers_without_cache(graph))

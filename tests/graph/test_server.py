@@ -8,10 +8,10 @@ import pytest
 
 import reelgraph
 from reelgraph import Scale, UnknownItemError, UnknownUserError
-from reelgraph.changes import Unrate
-from reelgraph.graph import server
-from reelgraph.stores import bolt_mark
-from reelgraph.stores.bolt import BoltStore
+from reelgraph.domain.changes import Unrate
+from reelgraph.stores.bolt import metadata
+from reelgraph.stores.bolt.store import BoltStore
+from reelgraph.sync import remote
 from tests.support import dataset, graph_of, items
 
 RATINGS = [
@@ -26,7 +26,7 @@ RERATE = "MATCH (:User {id: $user})-[r:RATED]->(:Movie {id: $item}) SET r.rating
 
 @pytest.fixture(autouse=True)
 def no_background(monkeypatch):
-    monkeypatch.setattr(server, "SOON_SECONDS", 3600)
+    monkeypatch.setattr(remote, "SOON_SECONDS", 3600)
 
 
 @pytest.fixture
@@ -151,7 +151,7 @@ def test_what_another_process_does_to_items_is_in_the_next_answer(graph, other, 
 
 
 def test_a_process_that_fell_behind_the_log_projects_again(graph, other, monkeypatch):
-    monkeypatch.setattr(bolt_mark, "LOG_LENGTH", 2)
+    monkeypatch.setattr(metadata, "LOG_LENGTH", 2)
     other.hide_item("2")
     for item in "456":
         other.add_item(item)
@@ -208,9 +208,9 @@ def test_a_new_process_uses_the_cache_if_neo4j_has_committed_nothing(neo4j, read
 def test_without_bookmarks_a_new_process_reads_again_and_keeps_its_tables(graph, bolt_server):
     with reelgraph.connect(bolt_server.url, dialect="memgraph") as first:
         first.refresh()
-        made_at = first._live.current().base.made_at
+        made_at = first._live.current().projection.made_at
     with reelgraph.connect(bolt_server.url, dialect="memgraph") as second:
-        assert second._live.current().base.made_at == made_at
+        assert second._live.current().projection.made_at == made_at
     bolt_server.run(RERATE, user="bob", item="2", rating=1.0)
     with reelgraph.connect(bolt_server.url, dialect="memgraph") as third:
         assert suggested(third) == ["3"]
@@ -227,7 +227,7 @@ def test_other_users_ratings_arrive_in_the_background(graph, bolt_server, monkey
     refresh, refreshed = graph._live.refresh, threading.Event()
     monkeypatch.setattr(graph._live, "refresh", lambda: (refresh(), refreshed.set()))
     bolt_server.run("MATCH (:User {id: 'bob'})-[r]->(:Movie {id: '2'}) DELETE r")
-    monkeypatch.setattr(server, "SOON_SECONDS", 0)
+    monkeypatch.setattr(remote, "SOON_SECONDS", 0)
     assert suggested(graph) == ["2", "3"]
     assert refreshed.wait(60)
     assert suggested(graph) == ["3"]

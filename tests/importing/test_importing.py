@@ -5,9 +5,9 @@ import pytest
 
 import reelgraph
 from reelgraph import InputError
-from reelgraph.dataset import Dataset
-from reelgraph.importing.summary import Counts
-from reelgraph.model import FIVE_STARS, Settings
+from reelgraph.domain.dataset import Dataset
+from reelgraph.domain.records import FIVE_STARS, Settings
+from reelgraph.ingest.merge import Counts
 from tests.readers.test_datasets import LATEST, folder_of
 
 

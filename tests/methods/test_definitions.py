@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reelgraph.graph.snapshot import Snapshot
-from reelgraph.methods import neighbor_kernels
+from reelgraph.domain.records import Scale
+from reelgraph.methods.kernels import correlations
 from reelgraph.methods.registry import METHODS, configure
-from reelgraph.model import Scale
-from reelgraph.ranking import Query
-from reelgraph.recommending import list_neighbors, recommend
+from reelgraph.ranking.lists import list_neighbors, recommend
+from reelgraph.ranking.rank import Request
+from reelgraph.snapshot import Snapshot
 from tests import definitions
 from tests.strategies import SCALE, rating_tables
 from tests.support import dataset
@@ -55,7 +55,7 @@ def check(name, ratings, snapshot, me, options, query):
 @given(ratings=rating_tables, data=st.data())
 def test_method_equals_its_definition(name, ratings, data):
     snapshot, options = snapshot_of(ratings), data.draw(OPTIONS[name])
-    query = Query(
+    query = Request(
         n=data.draw(st.integers(1, 10)),
         offset=data.draw(st.integers(0, 1)),
         include_rated=data.draw(st.booleans()),
@@ -80,7 +80,7 @@ def test_neighbors_equal_their_definition(name, ratings, options, opposite):
 @pytest.mark.parametrize("levels", [10, 1000], ids=["few levels", "more than a byte of levels"])
 def test_more_users_than_one_block_of_sums(levels, monkeypatch):
     if levels == 10:
-        monkeypatch.setattr(neighbor_kernels, "_USERS_PER_CORE", 5_000)
+        monkeypatch.setattr(correlations, "_USERS_PER_CORE", 5_000)
     draw = random.Random(levels)
     ratings = {
         str(user): {
@@ -91,5 +91,5 @@ def test_more_users_than_one_block_of_sums(levels, monkeypatch):
     }
     snapshot = snapshot_of(ratings)
     for name in ("closest", "pearson", "avoid"):
-        check(name, ratings, snapshot, "16400", {"neighbors": 40, "min_shared": 2}, Query())
-    check("paths", ratings, snapshot, "16400", {"threshold": 1}, Query(n=3))
+        check(name, ratings, snapshot, "16400", {"neighbors": 40, "min_shared": 2}, Request())
+    check("paths", ratings, snapshot, "16400", {"threshold": 1}, Request(n=3))

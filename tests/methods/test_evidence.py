@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from reelgraph.explaining import explain
-from reelgraph.graph.snapshot import Snapshot
 from reelgraph.methods.registry import METHODS
+from reelgraph.ranking.reasons import explain
+from reelgraph.snapshot import Snapshot
 from tests.methods.test_contract import crowd
 from tests.support import dataset
 

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reelgraph.methods.selection import best
+from reelgraph.methods.kernels.scores import best
 
 scores = st.sampled_from([math.nan, -3.5, -1e-13, 0.0, 0.3, 0.1 + 0.2, 0.300001, 2.0, 4e11])
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reelgraph.graph.matrix import History
-from reelgraph.graph.rows import Rows
-from reelgraph.graph.snapshot import Snapshot
-from reelgraph.methods.liking import liking_range
+from reelgraph.domain.records import NO_TIME, Scale
+from reelgraph.methods.timelines import liking_range
 from reelgraph.methods.walk import Walk
-from reelgraph.model import NO_TIME, Scale
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.rows import Rows
 from tests.support import dataset
 
 EMPTY = Snapshot.of(dataset())

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reelgraph.graph.snapshot import Snapshot
-from reelgraph.methods import blend, cooccurrence, fitting, timelines, walk
+from reelgraph.domain.records import Scale
+from reelgraph.methods import blend, cooccurrence, table_builder, timelines, walk
 from reelgraph.methods.blend import Blend
 from reelgraph.methods.cooccurrence import ItemKnn, RP3Beta
 from reelgraph.methods.ease import Ease
 from reelgraph.methods.walk import Walk
-from reelgraph.model import Scale
+from reelgraph.snapshot import Snapshot
 from tests.support import dataset
 
 LEARNED = [Blend(), Blend(sharpen=0.4), Walk(), Ease(), RP3Beta(), ItemKnn()]
@@ -104,7 +104,7 @@ def assert_close(found, expected):
 def rows(request, monkeypatch):
     # Several pieces and chunks, as on large data.
     monkeypatch.setattr(timelines, "_PIECE", 100)
-    monkeypatch.setattr(fitting, "MIN_CHUNK", 16)
+    monkeypatch.setattr(table_builder, "MIN_CHUNK", 16)
     return crowd(request.param)
 
 
@@ -180,7 +180,7 @@ def test_the_strongest_edges_are_kept_and_the_first_of_equals(table, width):
     bounds = np.cumsum([0, *map(len, table)])
     values = np.array([value for row in table for value in row], np.float32)
 
-    kept = fitting.strongest(bounds, np.arange(len(values)), values, width)
+    kept = table_builder.strongest(bounds, np.arange(len(values)), values, width)
 
     for row in range(len(table)):
         edges = [edge for edge in range(bounds[row], bounds[row + 1]) if values[edge]]
@@ -242,6 +242,6 @@ def test_a_user_of_everything_is_paired_only_within_reach():
 
 
 def test_a_large_catalogue_keeps_fewer_edges_an_item(monkeypatch):
-    monkeypatch.setattr(fitting, "MAX_EDGES", 2_200)
+    monkeypatch.setattr(table_builder, "MAX_EDGES", 2_200)
 
     assert (dense(Blend(), crowd(1)) != 0).sum(axis=1).max() == 20

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from reelgraph.stores.bolt_address import read_address
+from reelgraph.stores.bolt.address import read_address
 from tests.neo4j_server import Neo4j, Server
 
 MEMGRAPH = ["memgraph"] if os.environ.get("REELGRAPH_TEST_MEMGRAPH") else []

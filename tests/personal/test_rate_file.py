@@ -8,7 +8,7 @@ import pytest
 
 import reelgraph
 from reelgraph import InputError, Scale
-from reelgraph.personal.report import convert
+from reelgraph.ingest.personal.report import convert
 from tests.support import graph_of
 
 ITEMS = [

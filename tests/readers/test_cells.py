@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reelgraph import InputError
-from reelgraph.readers import rows, text
+from reelgraph.readers import headers, text
 from reelgraph.readers.cells import read_table
 
 HEADER = ["movieId", "title", "rating"]
@@ -119,7 +119,7 @@ awkward = st.text('ab ,"\n;é', min_size=1, max_size=6).map(lambda middle: f"x{m
 @given(st.lists(awkward | st.just("plain"), min_size=1, max_size=40), st.integers(60, 200))
 def test_blocks_and_enums_change_nothing(monkeypatch, titles, block_size):
     monkeypatch.setattr(text, "BLOCK_SIZE", block_size)
-    monkeypatch.setattr(rows, "_MANY_ROWS", 2)
+    monkeypatch.setattr(headers, "_MANY_ROWS", 2)
     frame = pl.DataFrame({"movieId": "1", "title": titles, "rating": 4.0})
     data = frame.write_csv().encode()
     assert read(data) == frame.rows()

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from reelgraph import InputError, Scale
+from reelgraph.domain.scales import usual_scale
 from reelgraph.readers.datasets import read_dataset
-from reelgraph.scales import usual_scale
 from tests.readers.test_cells import workbook
 
 RATINGS = [("1", "10", 4.0, 900000000), ("2", "20", 3.0, 900000001)]
@@ -112,7 +112,7 @@ def test_columns_can_be_named_numbered_and_left_out():
         (b"1,2,3,4,5\n6,7,8,9,0", {}, "no header"),
         (b"user,item,rating\n", {}, "no rows"),
         (b"user,item,Note\n1,2,4", {}, "--rating-column Note;.*--rating-column none"),
-        (b"user,item,My Mark\n1,2,4", {}, '--rating-column "My Mark"'),
+        (b"user,item,My Metadata\n1,2,4", {}, '--rating-column "My Metadata"'),
         (b"user,item,rating_val\n1,2,80", {}, "rating_val may hold ratings"),
         (b"user,movie_id,item_id\n1,2,3", {}, "--item-column movie_id"),
         (b"item,title,Book Title\n1,a,b", {}, "--column title=title"),

@@ -5,12 +5,12 @@ import gzip
 import pytest
 
 from reelgraph import InputError
-from reelgraph.checks import MAX_TEXT_LENGTH
-from reelgraph.model import MAX_ID_LENGTH
-from reelgraph.readers import packing, rows, text, workbooks
+from reelgraph.domain.checks import MAX_TEXT_LENGTH
+from reelgraph.domain.records import MAX_ID_LENGTH
+from reelgraph.readers import archives, headers, text, workbooks
+from reelgraph.readers.archives import File
 from reelgraph.readers.cells import read_table
 from reelgraph.readers.datasets import read_dataset
-from reelgraph.readers.packing import File
 from tests.readers.test_cells import workbook
 from tests.readers.test_datasets import zip_of
 
@@ -50,14 +50,14 @@ def size_of_a_large_archive(size):
 @pytest.mark.parametrize(
     ("read", "limit", "message"),
     [
-        (columns, rows.MAX_COLUMNS, "more than 2,000 columns"),
-        (files_in_a_zip, packing.MAX_MEMBERS, "more than 2,000 files"),
+        (columns, headers.MAX_COLUMNS, "more than 2,000 columns"),
+        (files_in_a_zip, archives.MAX_MEMBERS, "more than 2,000 files"),
         (id_length, MAX_ID_LENGTH, "longer than 1,000"),
         (title_length, MAX_TEXT_LENGTH, "longer than 10,000"),
         (line_length, text.MAX_LINE_LENGTH, "over 16 MB"),
-        (unpacked_size, packing.ALWAYS_ALLOWED, "past the limit"),
-        (growth, packing.MAX_GROWTH, "200 times"),
-        (size_of_a_large_archive, packing.MAX_UNPACKED, "8 GB"),
+        (unpacked_size, archives.ALWAYS_ALLOWED, "past the limit"),
+        (growth, archives.MAX_GROWTH, "200 times"),
+        (size_of_a_large_archive, archives.MAX_UNPACKED, "8 GB"),
     ],
 )
 def test_the_limit_is_allowed_and_one_more_is_not(read, limit, message):

@@ -3,8 +3,7 @@ import pytest
 import reelgraph
 from reelgraph import sample
 from reelgraph.methods.registry import METHODS
-from reelgraph.sample.films import read_films
-from reelgraph.sample.generator import TASTES
+from reelgraph.sample.generator import TASTES, read_films
 from tests.support import items
 
 FILMS = {film.item: film for film in read_films()}

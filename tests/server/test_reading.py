@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from reelgraph.domain.results import Results, plain
 from reelgraph.methods.registry import METHODS
-from reelgraph.results import Results, plain
 
 VISIT = {"1": 5, "4": 4.5, "7": 5, "2": 1}
 

@@ -3,11 +3,11 @@
 import pytest
 
 import reelgraph
-from reelgraph.graph.base import MAX_TABLES
-from reelgraph.graph.local import LocalGraph
 from reelgraph.methods.blend import Blend
+from reelgraph.runtime.waiting import WouldWaitError, in_a_hurry
 from reelgraph.server import config, served_graph
-from reelgraph.waiting import WouldWaitError, in_a_hurry
+from reelgraph.snapshot import MAX_TABLES
+from reelgraph.sync.local import LocalGraph
 from tests.support import graph_of
 
 

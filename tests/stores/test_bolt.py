@@ -13,10 +13,10 @@ from neo4j.exceptions import Neo4jError
 
 import reelgraph
 from reelgraph import InputError, StoreError, UnavailableError
-from reelgraph.changes import PutUser
-from reelgraph.stores import bolt, bolt_connection, bolt_watchdog
-from reelgraph.stores.bolt_connection import dialect_of, is_conflict
-from reelgraph.stores.bolt_writes import Writer
+from reelgraph.domain.changes import PutUser
+from reelgraph.stores.bolt import connection, store
+from reelgraph.stores.bolt.connection import dialect_of, is_conflict
+from reelgraph.stores.bolt.writes import Writer
 from tests.neo4j_server import Neo4j
 from tests.support import dataset, graph_of, items
 
@@ -56,7 +56,7 @@ def test_a_server_that_is_down_is_one_line(dead_port, scheme):
 
 
 def test_a_server_that_never_answers_is_given_up(dead_port, monkeypatch):
-    monkeypatch.setattr(bolt_connection, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.2)
     dead_port.listen()
     with pytest.raises(UnavailableError, match="No answer"):
         reelgraph.connect(f"bolt://127.0.0.1:{dead_port.getsockname()[1]}")
@@ -64,18 +64,18 @@ def test_a_server_that_never_answers_is_given_up(dead_port, monkeypatch):
 
 @pytest.mark.parametrize("scheme", ["bolt", "neo4j"])
 def test_a_server_that_freezes_is_given_up_until_it_thaws(neo4j, monkeypatch, scheme):
-    monkeypatch.setattr(bolt_watchdog, "SILENCE_SECONDS", 0.5)
+    monkeypatch.setattr(connection, "SILENCE_SECONDS", 0.5)
     with graph_of(neo4j.url.replace("bolt", scheme), ratings=RATINGS) as graph:
         assert len(graph.ratings("a")) == 3
-        monkeypatch.setattr(bolt_connection, "CONNECT_SECONDS", 2)
-        monkeypatch.setattr(bolt_connection, "PROBES", 1)
+        monkeypatch.setattr(connection, "CONNECT_SECONDS", 2)
+        monkeypatch.setattr(connection, "PROBES", 1)
         with neo4j.frozen(), pytest.raises(UnavailableError, match="No answer"):
             graph.ratings("a")
         assert len(graph.ratings("a")) == 3
 
 
 def test_a_slow_query_is_not_taken_for_a_frozen_server(neo4j, monkeypatch):
-    monkeypatch.setattr(bolt_watchdog, "SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(connection, "SILENCE_SECONDS", 0.05)
     with reelgraph.connect(neo4j.url) as graph:
         slow = "UNWIND range(1, 5000000) AS x RETURN max(x) AS last"
         assert graph.cypher(slow) == [{"last": 5_000_000}]
@@ -134,7 +134,7 @@ def test_tls_and_a_restart_under_an_open_connection(tmp_path, monkeypatch):
     }
     monkeypatch.setenv("REELGRAPH_CACHE", str(tmp_path / "cache"))
     # A server that has just started is slow to sign its first user in.
-    monkeypatch.setattr(bolt_connection, "CONNECT_SECONDS", 60)
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 60)
     with Neo4j(settings=settings, quick_start=True) as server:
 
         def connect(scheme):
@@ -170,7 +170,7 @@ def test_an_import_into_an_empty_database_makes_the_constraints(neo4j):
 
 
 def test_an_interrupted_import_is_completed_by_running_it_again(bolt_server, monkeypatch):
-    monkeypatch.setattr(bolt, "ROWS_PER_TRANSACTION", 2)
+    monkeypatch.setattr(store, "ROWS_PER_TRANSACTION", 2)
     put_ratings, batches = Writer.put_ratings, iter([False, False, True])
 
     def interrupted(*arguments):

@@ -5,8 +5,8 @@ import pytest
 
 import reelgraph
 from reelgraph import InputError
-from reelgraph.stores.bolt_address import is_address, read_address, with_options
-from reelgraph.stores.bolt_mapping import GraphMapping, id_forms, read_mapping
+from reelgraph.stores.bolt.address import is_address, read_address, with_options
+from reelgraph.stores.bolt.mapping import GraphMapping, id_forms, read_mapping
 
 PRESET = GraphMapping(rating_type="Rating", rating_property="score", genre_type="ofGenre")
 

@@ -4,8 +4,8 @@ import pytest
 
 import reelgraph
 from reelgraph import InputError, Scale, UnknownItemError, UnknownUserError
-from reelgraph.changes import PutItem, Rate, Unrate
-from reelgraph.model import latest_time
+from reelgraph.domain.changes import PutItem, Rate, Unrate
+from reelgraph.domain.records import latest_time
 from tests.support import dataset, graph_of, items
 
 NOON = 1_700_049_600  # 2023-11-15T12:00:00Z

@@ -7,7 +7,7 @@ from threading import Barrier
 import pytest
 
 import reelgraph
-from reelgraph.changes import DeleteUser, PutItem, Rate
+from reelgraph.domain.changes import DeleteUser, PutItem, Rate
 from tests.support import graph_of, items
 
 PATIENCE = 60

@@ -8,7 +8,7 @@ import pytest
 
 import reelgraph
 from reelgraph import Scale, StoreError, UnknownItemError
-from reelgraph.changes import (
+from reelgraph.domain.changes import (
     Configure,
     DeleteItem,
     DeleteUser,
@@ -18,8 +18,8 @@ from reelgraph.changes import (
     Rate,
     Unrate,
 )
-from reelgraph.dataset import SCHEMAS
-from reelgraph.model import FIVE_STARS, Credit, Settings
+from reelgraph.domain.dataset import SCHEMAS
+from reelgraph.domain.records import FIVE_STARS, Credit, Settings
 from tests.neo4j_server.fixtures import MEMGRAPH
 from tests.support import dataset
 

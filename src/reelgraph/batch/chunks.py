@@ -5,10 +5,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
-from reelgraph.compiled import Indexes, core_count
-from reelgraph.graph.snapshot import Snapshot
 from reelgraph.methods.base import Method
-from reelgraph.ranking import Lists, Query, rank_each
+from reelgraph.ranking.rank import Lists, Request, rank_each
+from reelgraph.runtime.compiler import Indexes, core_count
+from reelgraph.snapshot import Snapshot
 
 MAX_CHUNK_USERS = 512
 MAX_CHUNK_ROWS = 100_000
@@ -20,7 +20,7 @@ class Job(NamedTuple):
     """What to list for every user. With `pad`, popular items fill a short list."""
 
     method: Method
-    query: Query
+    request: Request
     pad: bool
 
 
@@ -28,9 +28,9 @@ def rank_chunk(snapshot: Snapshot, job: Job, users: Indexes) -> Lists:
     return rank_each(snapshot, users, *job)
 
 
-def chunks_of(users: Indexes, query: Query, workers: int) -> list[Indexes]:
+def chunks_of(users: Indexes, request: Request, workers: int) -> list[Indexes]:
     """Small enough to bound memory and to give every worker several."""
-    by_rows = MAX_CHUNK_ROWS // (query.offset + query.n)
+    by_rows = MAX_CHUNK_ROWS // (request.offset + request.n)
     size = max(min(MAX_CHUNK_USERS, by_rows, len(users) // (2 * workers) + 1), 1)
     return [users[start : start + size] for start in range(0, len(users), size)]
 
@@ -57,7 +57,7 @@ def rank_here(
     try:
         for future in in_order(
             lambda chunk: pool.submit(rank_chunk, snapshot, job, chunk),
-            chunks_of(users, job.query, threads),
+            chunks_of(users, job.request, threads),
             2 * threads,
         ):
             yield future.result()

@@ -13,13 +13,12 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from reelgraph.batch.chunks import Job, chunks_of, in_order, rank_chunk
-from reelgraph.compiled import Array, Indexes
-from reelgraph.errors import InputError, ReelgraphError
-from reelgraph.graph.base import Arrays, Base
-from reelgraph.graph.rows import Room, Rows
-from reelgraph.graph.snapshot import Snapshot
-from reelgraph.graph.texts import Packed
-from reelgraph.ranking import Lists
+from reelgraph.domain.errors import InputError, ReelgraphError
+from reelgraph.ranking.rank import Lists
+from reelgraph.runtime.compiler import Array, Indexes
+from reelgraph.snapshot import Arrays, Projection, Snapshot
+from reelgraph.snapshot.rows import Rows, SpareSpace
+from reelgraph.snapshot.texts import Packed
 from reelgraph.version import __version__
 
 RETRIES = 5
@@ -47,9 +46,12 @@ class Parcel(NamedTuple):
         outline, buffers = io.BytesIO(), list[pickle.PickleBuffer]()
         pickler = pickle.Pickler(outline, protocol=5, buffer_callback=buffers.append)
         pickler.dispatch_table = {
-            Base: lambda base: (_base_with, (base.arrays, dict(base.tables))),
+            Projection: lambda projection: (
+                _base_with,
+                (projection.arrays, dict(projection.tables)),
+            ),
             Packed: lambda packed: (Packed, (packed.array,)),
-            Room: lambda _: (type(None), ()),
+            SpareSpace: lambda _: (type(None), ()),
         }
         pickler.dump(snapshot)
         arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
@@ -62,10 +64,10 @@ class Parcel(NamedTuple):
         return snapshot
 
 
-def _base_with(arrays: Arrays, tables: dict[str, Rows]) -> Base:
-    base = Base(arrays)
-    base.tables.update(tables)
-    return base
+def _base_with(arrays: Arrays, tables: dict[str, Rows]) -> Projection:
+    projection = Projection(arrays)
+    projection.tables.update(tables)
+    return projection
 
 
 def _rank_parcel(parcel: Parcel, job: Job, users: Indexes) -> Lists:
@@ -79,7 +81,7 @@ def rank_on_ray(snapshot: Snapshot, job: Job, users: Indexes, address: str) -> G
         workers = max(int(ray.cluster_resources().get("CPU", 0)), 1)
         try:
             parcel = ray.put(Parcel.of(snapshot))
-            chunks = chunks_of(users, job.query, workers)
+            chunks = chunks_of(users, job.request, workers)
             for result in in_order(lambda c: task.remote(parcel, job, c), chunks, 4 * workers):
                 yield ray.get(result)
         except ray.exceptions.RayError as error:

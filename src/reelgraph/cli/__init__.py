@@ -9,22 +9,18 @@ import typer
 
 from reelgraph import __version__
 from reelgraph.cli.output import fail
-from reelgraph.errors import ReelgraphError
+from reelgraph.domain.errors import ReelgraphError
 
 # Which module holds which commands, in the order of the help. Only the one needed is loaded.
 _MODULES = {
     "demo": ("demo",),
-    "exchanging": ("import", "export"),
-    "finding": ("rate", "search"),
-    "asking": ("recommend", "avoid", "explain", "neighbors", "compare"),
-    "relating": ("similar",),
-    "exploring": ("explore",),
-    "querying": ("cypher",),
-    "serving": ("serve",),
-    "evaluating": ("evaluate",),
-    "batching": ("batch",),
-    "editing": ("unrate", "user", "item"),
-    "upkeep": ("stats", "settings", "refresh", "backup", "restore"),
+    "data": ("import", "export", "cypher"),
+    "ratings": ("rate", "search"),
+    "lists": ("recommend", "avoid", "explain", "neighbors", "compare", "batch"),
+    "items": ("similar", "explore"),
+    "users": ("unrate", "user", "item"),
+    "evaluation": ("evaluate",),
+    "database": ("serve", "stats", "settings", "refresh", "backup", "restore"),
 }
 
 

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from reelgraph.cli.output import print_table
-from reelgraph.errors import InputError, UnknownUserError
+from reelgraph.domain.errors import InputError, UnknownUserError
+from reelgraph.domain.results import Results, cell
 from reelgraph.recommender import Recommender, connect
-from reelgraph.results import Results, cell
 
 commands = typer.Typer()
 

@@ -11,8 +11,8 @@ from enum import StrEnum
 from itertools import zip_longest
 from typing import Any, NamedTuple, NoReturn
 
-from reelgraph.results import Results, cell, plain
-from reelgraph.spreadsheet import guarded
+from reelgraph.domain.results import Results, cell, guarded, plain
+from reelgraph.recommender import Recommender
 
 _NUMBER = re.compile(r"-?[\d,]*\.?\d+(e[-+]\d+)?|")
 _GAP = "   "
@@ -103,3 +103,13 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
             )
         if header and not number:
             print("─" * (sum(widths) + len(_GAP) * (len(widths) - 1)))
+
+
+def show_answer(graph: Recommender, results: Results[Any], form: Format) -> None:
+    show(results, form)
+    note_if_synthetic(graph)
+
+
+def note_if_synthetic(graph: Recommender) -> None:
+    if graph.synthetic:
+        note("These ratings are synthetic.")

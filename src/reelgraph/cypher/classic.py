@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from reelgraph.compiled import Indexes, Mask
 from reelgraph.cypher.engine import Engine
 from reelgraph.cypher.statement import Statement, parameters_in
-from reelgraph.errors import InputError
-from reelgraph.graph.matrix import History
-from reelgraph.graph.snapshot import Snapshot
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import Neighbor
+from reelgraph.domain.results import Results
 from reelgraph.methods.base import Method
+from reelgraph.methods.classic.neighbors import Avoid, Closest, NeighborMethod, Pearson
+from reelgraph.methods.classic.paths import Paths
 from reelgraph.methods.evidence import Candidates, Evidence, Part
-from reelgraph.methods.neighbors import Avoid, Closest, NeighborMethod, Pearson
-from reelgraph.methods.paths import Paths
-from reelgraph.methods.selection import PRECISION
-from reelgraph.model import Neighbor
-from reelgraph.ranking import Query, allowed_items
-from reelgraph.results import Results
+from reelgraph.methods.kernels.scores import PRECISION
+from reelgraph.ranking.rank import Request, allowed_items
+from reelgraph.runtime.compiler import Indexes, Mask
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.matrix import History
 
 CLASSIC = (Closest, Paths, Pearson, Avoid)
 # A visitor has no node, so each use of `me` in the files becomes a use of a parameter.
@@ -37,11 +37,11 @@ _FOR_A_VISITOR = {
 
 
 def items_statement(
-    snapshot: Snapshot, history: History, method: Method, query: Query, **filters: list[str]
+    snapshot: Snapshot, history: History, method: Method, request: Request, **filters: list[str]
 ) -> Statement:
-    """Of the query, this takes the page and `include_rated`. `filters` are lists of item ids."""
-    shared: dict[str, Any] = {"n": query.n, "offset": query.offset, **filters}
-    shared["include_rated"] = bool(query.include_rated)
+    """Of the request, this takes the page and `include_rated`. `filters` are lists of item ids."""
+    shared: dict[str, Any] = {"n": request.n, "offset": request.offset, **filters}
+    shared["include_rated"] = bool(request.include_rated)
     match method:
         case Paths():
             cutoff = method.cutoff(snapshot, history)
@@ -63,18 +63,18 @@ def neighbors_statement(
 
 
 def filtered_statement(
-    snapshot: Snapshot, history: History, method: Method, query: Query
+    snapshot: Snapshot, history: History, method: Method, request: Request
 ) -> Statement:
     """A statement that needs no ranking after it: the filters are in it, as the shorter list."""
-    allowed = allowed_items(snapshot, history, query)
-    excluded = _unfiltered(snapshot, history, query) & ~allowed
+    allowed = allowed_items(snapshot, history, request)
+    excluded = _unfiltered(snapshot, history, request) & ~allowed
     name, mask = ("excluded", excluded) if excluded.sum() <= allowed.sum() else ("only", allowed)
     ids = sorted(snapshot.catalogue.ids.take(np.flatnonzero(mask).tolist()))
     filters = {name: ids} if excluded.any() else {}
-    statement = items_statement(snapshot, history, method, query, **filters)
-    if query.variety:
+    statement = items_statement(snapshot, history, method, request, **filters)
+    if request.variety:
         remark = (
-            "// Variety is not part of this query: Reelgraph reorders the best rows afterwards."
+            "// Variety is not part of this request: Reelgraph reorders the best rows afterwards."
         )
         return statement._replace(text=f"{remark}\n{statement.text}")
     return statement
@@ -100,10 +100,10 @@ class DatabaseEvidence(Evidence):
     """
 
     def __init__(
-        self, engine: Engine, snapshot: Snapshot, history: History, method: Method, query: Query
+        self, engine: Engine, snapshot: Snapshot, history: History, method: Method, request: Request
     ) -> None:
         self._engine, self._snapshot, self._history = engine, snapshot, history
-        self._method, self._query = method, query
+        self._method, self._query = method, request
         self._rows: dict[int, list[Any]] = {}
         self._explaining: Evidence | None = None
         self.lowest_first = isinstance(method, Avoid)
@@ -177,6 +177,6 @@ def _options(method: NeighborMethod, opposite: bool) -> dict[str, int]:
     return {"neighbors": method.neighbors, "min_shared": method.min_shared, "sign": sign}
 
 
-def _unfiltered(snapshot: Snapshot, history: History, query: Query) -> Mask:
+def _unfiltered(snapshot: Snapshot, history: History, request: Request) -> Mask:
     """The items that the statements themselves let through."""
-    return allowed_items(snapshot, history, Query(include_rated=query.include_rated))
+    return allowed_items(snapshot, history, Request(include_rated=request.include_rated))

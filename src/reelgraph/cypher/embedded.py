@@ -10,12 +10,12 @@ from typing import Any, cast
 import ladybug
 
 from reelgraph.cypher.embedded_copy import MEMORY_PER_RATING, EmbeddedCopy
-from reelgraph.cypher.rows import Rows, node, path, relationship
+from reelgraph.cypher.engine import QueryResult, node, path, relationship
 from reelgraph.cypher.statement import Statement
 from reelgraph.cypher.translation import translate
-from reelgraph.errors import InputError, ReelgraphError, StoreError
-from reelgraph.graph.local import LocalGraph
-from reelgraph.graph.snapshot import Snapshot
+from reelgraph.domain.errors import InputError, ReelgraphError, StoreError
+from reelgraph.snapshot import Snapshot
+from reelgraph.sync.local import LocalGraph
 
 _OUT_OF_MEMORY = (
     "The query ran out of memory on the embedded copy. Narrow its patterns, group by fewer"
@@ -23,7 +23,7 @@ _OUT_OF_MEMORY = (
 )
 
 
-class Embedded:
+class EmbeddedEngine:
     def __init__(self, live: LocalGraph) -> None:
         self._copy = EmbeddedCopy(live)
 
@@ -34,7 +34,7 @@ class Embedded:
         with self._connection() as connection:
             return _execute(connection, statement)
 
-    def query(self, text: str, parameters: Mapping[str, Any]) -> Rows:
+    def query(self, text: str, parameters: Mapping[str, Any]) -> QueryResult:
         statement, columns = translate(text, parameters)
         # The query runs in a thread so that Ctrl-C is heard; closing the connection then ends it.
         with ThreadPoolExecutor(1) as thread, self._connection() as connection:
@@ -45,7 +45,7 @@ class Embedded:
             while not running.done():
                 wait([running], timeout=0.1)
             rows = running.result()
-        return Rows(columns, (map(_plain, row) for row in rows))
+        return QueryResult(columns, (map(_plain, row) for row in rows))
 
     @contextmanager
     def _connection(self) -> Iterator[ladybug.Connection]:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import ladybug
 import xxhash
 
-from reelgraph.files import replacing
-from reelgraph.forking import around_forks
-from reelgraph.graph.local import LocalGraph
+from reelgraph.runtime.files import replacing
+from reelgraph.runtime.forks import around_forks
+from reelgraph.sync.local import LocalGraph
 from reelgraph.version import __version__
 
 if TYPE_CHECKING:
-    from reelgraph.dataset import Dataset
+    from reelgraph.domain.dataset import Dataset
 
 SCHEMA = """
 CREATE NODE TABLE User (id STRING PRIMARY KEY, name STRING);
@@ -65,7 +65,7 @@ class EmbeddedCopy:
 
     def _open(self) -> tuple[str, ladybug.Database]:
         live = self._live
-        if live.store.pulse() is not None:
+        if live.store.data_version() is not None:
             # LadybugDB reports a full disk as it does everything else, by RuntimeError.
             with suppress(OSError, RuntimeError), live.cache.lock("ladybug"):
                 return self._open_file()

@@ -1,11 +1,50 @@
 """What a server and the embedded copy can both do."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
-from reelgraph.cypher.rows import Rows
 from reelgraph.cypher.statement import Statement
-from reelgraph.graph.snapshot import Snapshot
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.results import Results
+from reelgraph.snapshot import Snapshot
+
+
+class QueryResult(Results[Any]):
+    """Each row is a dict by column name. `fields` has the names, also when there is no row."""
+
+    def __init__(self, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+        for column in columns:
+            if columns.count(column) > 1:
+                raise InputError(f"Two columns are called {column!r}. Rename one with AS.", "query")
+        self.fields = tuple(columns)
+        self.extend(dict(zip(columns, row, strict=True)) for row in rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Fit for JSON: dates become text, and NaN and the infinities become null."""
+        rows = json.loads(json.dumps(self, default=str), parse_constant=lambda _: None)
+        return {"columns": list(self.fields), "rows": rows}
+
+    def to_table(self) -> tuple[list[str], list[list[str]]]:
+        return list(self.fields), [[_cell(value) for value in row.values()] for row in self]
+
+
+def node(labels: Iterable[str], properties: Mapping[str, Any]) -> dict[str, Any]:
+    return {"labels": sorted(labels), "properties": properties}
+
+
+def relationship(kind: str, properties: Mapping[str, Any]) -> dict[str, Any]:
+    return {"type": kind, "properties": properties}
+
+
+def path(nodes: list[Any], relationships: list[Any]) -> dict[str, Any]:
+    return {"nodes": nodes, "relationships": relationships}
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value)
 
 
 class Engine(Protocol):
@@ -15,5 +54,5 @@ class Engine(Protocol):
     def run(self, statement: Statement) -> list[list[Any]]:
         """The rows of an adapted statement."""
 
-    def query(self, text: str, parameters: Mapping[str, Any]) -> Rows:
+    def query(self, text: str, parameters: Mapping[str, Any]) -> QueryResult:
         """The answer to a user's query."""

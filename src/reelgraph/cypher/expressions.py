@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from reelgraph.errors import InputError
+from reelgraph.domain.errors import InputError
 
 # A name such as "text", [the type of the elements] for a list, or {key: type} for a map.
 # A "number" is a float here, where Neo4j has an integer in some rows and a float in others.

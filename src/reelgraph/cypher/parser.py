@@ -11,7 +11,7 @@ from cypherast.errors import CypherastError, ParseError
 from cypherast.lexer import Lexer, Token, TokenKind
 from cypherast.parser import Parser
 
-from reelgraph.errors import InputError
+from reelgraph.domain.errors import InputError
 
 MAX_LENGTH = 1_000_000
 MAX_DEPTH = 30

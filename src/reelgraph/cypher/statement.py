@@ -6,8 +6,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple, Self
 
-from reelgraph import checks
-from reelgraph.errors import InputError
+from reelgraph.domain import checks
+from reelgraph.domain.errors import InputError
 
 MAX_QUERY_LENGTH = 10_000_000
 
@@ -64,7 +64,7 @@ def parameters_in(query: str) -> set[str]:
 
 @cache
 def _lines(name: str) -> list[str]:
-    return (files("reelgraph.methods") / f"{name}.cypher").read_text("utf-8").splitlines()
+    return (files("reelgraph.methods.classic") / f"{name}.cypher").read_text("utf-8").splitlines()
 
 
 def literal(value: Any) -> str:

@@ -26,7 +26,7 @@ from reelgraph.cypher.expressions import (
 )
 from reelgraph.cypher.parser import MAX_LENGTH, READ_ONLY, TOO_LARGE, parse
 from reelgraph.cypher.statement import Statement, literal
-from reelgraph.errors import InputError
+from reelgraph.domain.errors import InputError
 
 LABELS = ("User", "Movie", "Person", "Genre")
 TYPES = ("RATED", "TAGGED", "IS_GENRE", "ACTED_IN", "DIRECTED")

@@ -4,12 +4,12 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from reelgraph import checks
+from reelgraph.domain import checks
+from reelgraph.domain.results import plain
 from reelgraph.drawing.layout import COMPACT, ROOMY, lay_out
+from reelgraph.drawing.subgraph import Subgraph
 from reelgraph.drawing.svg import render
-from reelgraph.files import replacing
-from reelgraph.graph.subgraph import Subgraph
-from reelgraph.results import plain
+from reelgraph.runtime.files import replacing
 
 
 @dataclass(frozen=True)

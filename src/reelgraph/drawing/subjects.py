@@ -7,17 +7,17 @@ from statistics import fmean
 
 import numpy as np
 
-from reelgraph.compiled import Floats
+from reelgraph.domain.records import Explanation, Reason
 from reelgraph.drawing.layout import number
-from reelgraph.graph.matrix import History
-from reelgraph.graph.snapshot import Snapshot
-from reelgraph.graph.subgraph import Node, NodeKind, Subgraph
-from reelgraph.graph.walks import Via, Walk
+from reelgraph.drawing.subgraph import Node, NodeKind, Subgraph
 from reelgraph.methods.base import Method
-from reelgraph.methods.neighbors import Closest
-from reelgraph.methods.paths import Paths
-from reelgraph.model import Explanation, Reason
-from reelgraph.profiles import shared_ratings
+from reelgraph.methods.classic.neighbors import Closest
+from reelgraph.methods.classic.paths import Paths
+from reelgraph.runtime.compiler import Floats
+from reelgraph.search.details import shared_ratings
+from reelgraph.search.links import ItemPath, Via
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.matrix import History
 
 MAX_SOURCES = 10
 # Nearly every favourite is joined to every fan, so fewer of them can be told apart.
@@ -26,11 +26,11 @@ MAX_FAVOURITES, MAX_FANS = 6, 4
 _KINDS: dict[Via, NodeKind] = {"directed": "director", "genre": "genre", "acted_in": "actor"}
 
 
-def neighbourhood(snapshot: Snapshot, item: int, walks: Sequence[Walk]) -> Subgraph:
+def neighbourhood(snapshot: Snapshot, item: int, walks: Sequence[ItemPath]) -> Subgraph:
     """The item between its people and genres or, if paths go on from those, to their left."""
     start, title = snapshot.catalogue.ids[item], snapshot.catalogue.titles[item]
     # Someone who directs and acts is one node; a genre that is spelled like their id is another.
-    through: dict[tuple[bool, str], list[Walk]] = defaultdict(list)
+    through: dict[tuple[bool, str], list[ItemPath]] = defaultdict(list)
     for walk in walks:
         through[walk.relation == "genre", walk.via].append(walk)
     goes_on = any(walk.item not in (None, start) for walk in walks)
@@ -191,7 +191,7 @@ def _user(snapshot: Snapshot, user: int, column: int, focus: bool = False) -> No
     return Node("user", snapshot.users[user], name, column, focus=focus)
 
 
-def _part_played(walk: Walk) -> str:
+def _part_played(walk: ItemPath) -> str:
     return f"as {walk.role}" if walk.role else _KINDS[walk.relation]
 
 

@@ -9,12 +9,13 @@ from reelgraph.drawing.layout import (
     SMALL_LEADING,
     SMALL_SIZE,
     Box,
+    Curve,
     Layout,
-    Route,
     number,
+    printable,
+    wrap,
 )
-from reelgraph.drawing.lettering import printable, wrap
-from reelgraph.graph.subgraph import Edge, Node, Subgraph
+from reelgraph.drawing.subgraph import Edge, Node, Subgraph
 
 # Light, then dark.
 _COLOURS = {
@@ -71,7 +72,7 @@ def render(subgraph: Subgraph, layout: Layout, *, standalone: bool) -> str:
     return tostring(root, encoding="unicode")
 
 
-def _edge(parent: Element, edge: Edge, route: Route) -> None:
+def _edge(parent: Element, edge: Edge, route: Curve) -> None:
     group = _add(parent, "g", class_="edge", data_source=edge.source, data_target=edge.target)
     value = "" if edge.value is None else number(edge.value)
     SubElement(group, "title").text = f"{edge.relation} {value}".strip()

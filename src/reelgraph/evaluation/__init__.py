@@ -1,10 +1,9 @@
 """Measuring accuracy on held-out ratings. The splits and metrics work on anyone's lists."""
 
+from reelgraph.evaluation.experiment import evaluate, lists_of
 from reelgraph.evaluation.metrics import METRICS, Truth
-from reelgraph.evaluation.report import Evaluation, Tuned
-from reelgraph.evaluation.running import evaluate, lists_of
+from reelgraph.evaluation.report import Evaluation, Score, Tuned, interval, summarise
 from reelgraph.evaluation.splits import Split, at_random, by_time, given, last_n, split_named
-from reelgraph.evaluation.summary import Score, interval, summarise
 
 __all__ = [
     "METRICS",

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from reelgraph.compiled import Array, Floats, Indexes
-from reelgraph.errors import InputError, UnknownItemError
+from reelgraph.domain.errors import InputError, UnknownItemError
+from reelgraph.domain.records import FIVE_STARS
 from reelgraph.evaluation.splits import Split
-from reelgraph.model import FIVE_STARS
+from reelgraph.runtime.compiler import Array, Floats, Indexes
 
 METRICS = ("ndcg", "recall", "precision", "hit_rate", "mrr", "coverage", "novelty")
 RELEVANT_STARS = 4.0

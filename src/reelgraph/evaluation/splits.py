@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from reelgraph.compiled import Array
-from reelgraph.dataset import Dataset
-from reelgraph.errors import InputError
-from reelgraph.model import FIVE_STARS
+from reelgraph.domain.dataset import Dataset
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import FIVE_STARS
+from reelgraph.runtime.compiler import Array
 
 HOLDOUT = 0.2
 

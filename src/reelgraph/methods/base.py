@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from functools import cache
 from typing import ClassVar
 
-from reelgraph.graph.matrix import History
-from reelgraph.graph.snapshot import Snapshot
 from reelgraph.methods.evidence import Evidence
 from reelgraph.methods.options import Option
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.matrix import History
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,19 +6,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from reelgraph.compiled import Array, Floats
-from reelgraph.graph.catalogue import GENRE
-from reelgraph.graph.rows import Rows
-from reelgraph.graph.snapshot import Snapshot
+from reelgraph.domain.records import NO_TIME
 from reelgraph.methods.content import cosine_values
 from reelgraph.methods.ease import most_rated, regression, regularization_option
-from reelgraph.methods.fitting import Learner, norms, owners, strongest, with_norms
+from reelgraph.methods.kernels.edges import sum_bits
 from reelgraph.methods.options import option
-from reelgraph.methods.table_kernels import sum_bits
+from reelgraph.methods.table_builder import Learner, norms, owners, strongest, with_norms
 from reelgraph.methods.tables import TableScoring, sources_option, top_option
 from reelgraph.methods.timelines import half_steps
 from reelgraph.methods.walk import Walk, levelled, popularity_option
-from reelgraph.model import NO_TIME
+from reelgraph.runtime.compiler import Array, Floats
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.catalogue import GENRE
+from reelgraph.snapshot.rows import Rows
 
 # The regression covers at most this many items, and counts about this many pairs of ratings.
 MAX_HEAD = 3_000

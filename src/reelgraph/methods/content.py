@@ -8,15 +8,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from reelgraph.compiled import Floats, Indexes
-from reelgraph.graph.catalogue import ACTOR, DIRECTOR, KINDS, Links
-from reelgraph.graph.matrix import History
-from reelgraph.graph.rows import Rows
-from reelgraph.graph.snapshot import Snapshot
 from reelgraph.methods.evidence import Evidence, Spread
 from reelgraph.methods.options import option
 from reelgraph.methods.tables import HistoryMethod, half_life_option, sources_option
 from reelgraph.methods.timelines import entries_of
+from reelgraph.runtime.compiler import Floats, Indexes
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.catalogue import ACTOR, DIRECTOR, KINDS, Links
+from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.rows import Rows
 
 WEIGHTS = {"genre": 5.0, "actor": 2.0, "director": 5.0, "tag": 2.0}
 # Just enough to put the better known first among items that are described alike.

@@ -5,13 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from reelgraph.graph.rows import Rows
-from reelgraph.graph.snapshot import Snapshot
-from reelgraph.methods.fitting import Learner, scaled
 from reelgraph.methods.options import option
+from reelgraph.methods.table_builder import Learner, scaled
 from reelgraph.methods.tables import TableMethod
 from reelgraph.methods.timelines import active_users, pairing, pairs, timelines
 from reelgraph.methods.walk import popularity_option
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.rows import Rows
 
 # Exact for users with up to this many ratings. Beyond it, an item is paired with those of the
 # user's items that are closest to it in popularity.

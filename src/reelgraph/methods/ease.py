@@ -5,14 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from reelgraph import memory
-from reelgraph.compiled import Array, Mask
-from reelgraph.graph.rows import Rows
-from reelgraph.graph.snapshot import Snapshot
-from reelgraph.methods.fitting import Learner, chunks, in_threads, owners, strongest
+from reelgraph.domain import limits
 from reelgraph.methods.options import option
+from reelgraph.methods.table_builder import Learner, chunks, in_threads, owners, strongest
 from reelgraph.methods.tables import TableMethod
 from reelgraph.methods.timelines import active_users, pairing, pairs, timelines
+from reelgraph.runtime.compiler import Array, Mask
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.rows import Rows
 
 MAX_ITEMS = 45_000
 MAX_STEPS = 10_000_000_000
@@ -41,7 +41,7 @@ class Ease(TableMethod):
 
     def learner(self, snapshot: Snapshot) -> Learner:
         head = most_rated(snapshot, self.max_items)
-        memory.require(
+        limits.require_memory(
             4 * int(head.sum()) ** 2, f"ease over {head.sum():,} items", "Lower `max_items`."
         )
         return regression(snapshot, head, self.regularization, MAX_STEPS)

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from reelgraph.compiled import Array, Floats, Indexes, Mask, kernel
-from reelgraph.graph.rows import Rows
-from reelgraph.methods.selection import add_up, merge, scratch
+from reelgraph.methods.kernels.scores import add_up, merge, scratch
+from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask, kernel
+from reelgraph.snapshot.rows import Rows
 
 # What a source is, and what its weight means: users have a correlation or a distance, my items
 # have paths or a likeness to the item, features are shared with it, and popularity has no source.

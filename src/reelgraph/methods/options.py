@@ -4,8 +4,8 @@ import dataclasses
 import math
 from typing import Any, NamedTuple, TypeVar
 
-from reelgraph.checks import as_number
-from reelgraph.errors import InputError
+from reelgraph.domain.checks import as_number
+from reelgraph.domain.errors import InputError
 
 Value = TypeVar("Value")
 

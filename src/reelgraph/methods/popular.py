@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reelgraph.compiled import Array, Mask
-from reelgraph.graph.matrix import History
-from reelgraph.graph.snapshot import Snapshot
 from reelgraph.methods.base import Method
 from reelgraph.methods.evidence import Candidates, Evidence, Part
+from reelgraph.runtime.compiler import Array, Mask
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.matrix import History
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TypeVar, cast
 
-from reelgraph.errors import InputError, suggest
+from reelgraph.domain.errors import InputError, suggest
+from reelgraph.domain.records import Settings
 from reelgraph.methods.base import Method
 from reelgraph.methods.blend import Blend
+from reelgraph.methods.classic.neighbors import Avoid, Closest, Pearson
+from reelgraph.methods.classic.paths import Paths
 from reelgraph.methods.content import Content
 from reelgraph.methods.cooccurrence import ItemKnn, RP3Beta
 from reelgraph.methods.ease import Ease
-from reelgraph.methods.neighbors import Avoid, Closest, Pearson
-from reelgraph.methods.paths import Paths
 from reelgraph.methods.popular import Popular
 from reelgraph.methods.walk import Walk
-from reelgraph.model import Settings
 
 Chosen = TypeVar("Chosen", bound=Method)
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import NamedTuple
 
-from reelgraph.compiled import Array, Floats, Indexes, Mask
-from reelgraph.graph.matrix import History
-from reelgraph.graph.rows import NO_ROWS, Rows
-from reelgraph.graph.snapshot import Snapshot
+from reelgraph.domain.records import latest_time
 from reelgraph.methods.base import Method
 from reelgraph.methods.evidence import Candidates, Evidence, Part, Spread
-from reelgraph.methods.fitting import Learner, build
-from reelgraph.methods.liking import liking_range
+from reelgraph.methods.kernels.edges import weigh_histories, weigh_sources
 from reelgraph.methods.options import option
-from reelgraph.methods.table_kernels import weigh_histories, weigh_sources
-from reelgraph.model import latest_time
+from reelgraph.methods.table_builder import Learner, build
+from reelgraph.methods.timelines import liking_range
+from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.rows import NO_ROWS, Rows
 
 # The options that shape a request and not the table.
 _OF_THE_REQUEST = ("sources", "half_life", "lasting")

@@ -6,12 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from reelgraph.compiled import Array
-from reelgraph.graph.rows import Rows
-from reelgraph.graph.snapshot import Snapshot
-from reelgraph.methods.fitting import Learner, build, norms, strongest, with_norms
+from reelgraph.methods.kernels.edges import two_steps
 from reelgraph.methods.options import option
-from reelgraph.methods.table_kernels import two_steps
+from reelgraph.methods.table_builder import Learner, build, norms, strongest, with_norms
 from reelgraph.methods.tables import TableMethod
 from reelgraph.methods.timelines import (
     MAX_TIE,
@@ -22,6 +19,9 @@ from reelgraph.methods.timelines import (
     pairs,
     timelines,
 )
+from reelgraph.runtime.compiler import Array
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.rows import Rows
 
 WINDOW = 20
 # Among ratings that tie, such as those without timestamps, a walk goes this far each way.

@@ -10,11 +10,11 @@ from typing import Any
 
 import polars as pl
 
-from reelgraph.errors import InputError
-from reelgraph.readers import records, rows, workbooks
+from reelgraph.domain.errors import InputError
+from reelgraph.readers import headers, json_files, workbooks
+from reelgraph.readers.archives import File
 from reelgraph.readers.delimited import read_delimited
-from reelgraph.readers.names import count_names
-from reelgraph.readers.packing import File
+from reelgraph.readers.names import USUAL_NAMES, count_names
 from reelgraph.readers.table import Table
 from reelgraph.readers.text import Hints, blocks_of
 from reelgraph.readers.values import cell_text
@@ -74,7 +74,7 @@ def frame_table(source: Any, name: str | None = None) -> Table:
     if not (frame := _as_polars(source)).width:
         raise InputError(f"{name or 'The table'} is empty.", "file")
     unnamed = all(re.fullmatch(r"(column_)?\d+", column) for column in frame.columns)
-    frame.columns = rows.distinct_names("" if unnamed else column for column in frame.columns)
+    frame.columns = headers.distinct_names("" if unnamed else column for column in frame.columns)
     # A category that no row has must not sway how the others are read.
     frame = frame.with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
     lines = pl.int_range(1, len(frame) + 1, dtype=pl.UInt32, eager=True)
@@ -88,7 +88,7 @@ def _as_polars(source: Any) -> pl.DataFrame:
         source = source if source.ndim == 2 else source.to_frame()
         named = [name for name in source.index.names if name and name not in source.columns]
         source = source.reset_index(named) if named else source
-        names = rows.distinct_names(map(str, source.columns))
+        names = headers.distinct_names(map(str, source.columns))
         columns = (_from_pandas(cells) for _, cells in source.items())
         return pl.DataFrame(dict(zip(names, columns, strict=True)))
     if isinstance(source, Mapping) or hasattr(source, "__arrow_c_stream__"):
@@ -120,9 +120,22 @@ def _read_text(file: File, hints: Hints) -> Table:
     notes: list[str] = []
     blocks = blocks_of(file, hints, notes)
     first = next(blocks, b"")
-    if json := records.START.match(first):
-        table = records.read_records(file.name, chain([first], blocks), array=bool(json[1]))
+    if json := json_files.START.match(first):
+        table = json_files.read_records(file.name, chain([first], blocks), array=bool(json[1]))
     else:
         table = read_delimited(file.name, first, blocks, hints)
     table.notes += notes
     return table
+
+
+def read_users(path: Path) -> list[str]:
+    """The file's user column, or else each of its lines: a guessed header would lose a user."""
+    table = read_table(path)
+    if column := table.find(*chain(*USUAL_NAMES["user"]), "id"):
+        return table.text(column).drop_nulls().to_list()
+    try:
+        lines = b"".join(blocks_of(File.at(path), Hints(), [])).decode().splitlines()
+    except InputError:
+        message = f"{path} must be text with one id to a line, or have a column named user."
+        raise InputError(message, "users") from None
+    return [line.strip() for line in lines if line.strip()]

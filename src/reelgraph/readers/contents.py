@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 import polars as pl
 
-from reelgraph.checks import MAX_TEXT_LENGTH
+from reelgraph.domain.checks import MAX_TEXT_LENGTH
 from reelgraph.readers import credits
-from reelgraph.readers.layouts import ABOUT_ITEMS, Layout
+from reelgraph.readers.columns import ABOUT_ITEMS, Columns
 from reelgraph.readers.table import Table
 from reelgraph.readers.times import DateOrder
 from reelgraph.readers.values import as_ids, per_value, says_nothing, tidied
@@ -24,7 +24,7 @@ _BETWEEN_NAMES = "\x1f"
 _NO_GENRES = ["(no genres listed)", "unknown"]
 
 
-def read_columns(table: Table, layout: Layout, dates: DateOrder | None) -> pl.DataFrame:
+def read_columns(table: Table, layout: Columns, dates: DateOrder | None) -> pl.DataFrame:
     """A row for each of the table's, with a column for each meaning. Faults go to the table."""
     if layout.kind == "TMDB credits":
         return credits.read_tmdb(table, layout.columns)
@@ -53,7 +53,7 @@ def read_columns(table: Table, layout: Layout, dates: DateOrder | None) -> pl.Da
     return credits.with_jobs(table, layout.columns, frame) if layout.kind == "credits" else frame
 
 
-def parts_of(layout: Layout, frame: pl.DataFrame) -> Parts:
+def parts_of(layout: Columns, frame: pl.DataFrame) -> Parts:
     """`frame` holds the good rows of `read_columns`. Columns of no use leave the layout."""
     kind = layout.kind
     if kind in ("ratings", "interactions"):
@@ -71,7 +71,7 @@ def parts_of(layout: Layout, frame: pl.DataFrame) -> Parts:
         yield kind, frame
 
 
-def _usual_values(frame: pl.DataFrame, layout: Layout, meaning: str) -> pl.DataFrame:
+def _usual_values(frame: pl.DataFrame, layout: Columns, meaning: str) -> pl.DataFrame:
     """Each item's most frequent value. A column that often differs describes reviews, not items."""
     counts = frame.group_by("item", meaning, maintain_order=True).len().drop_nulls()
     usual = counts.sort("len", descending=True, maintain_order=True).unique("item", keep="first")

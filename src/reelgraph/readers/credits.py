@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from reelgraph import checks
-from reelgraph.errors import InputError
+from reelgraph.domain import checks
+from reelgraph.domain.errors import InputError
 from reelgraph.readers.table import Table
 
 _JOBS = {

@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from reelgraph.dataset import Dataset, key_of
-from reelgraph.errors import InputError
-from reelgraph.model import Scale, Settings
+from reelgraph.domain.dataset import Dataset, key_of
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import Scale, Settings
+from reelgraph.domain.scales import settled_scale
 from reelgraph.readers import contents, credits, feedback
-from reelgraph.readers.doubts import doubts
-from reelgraph.readers.gathering import Found, Gatherer, Options
-from reelgraph.readers.linking import link_items
+from reelgraph.readers.external_ids import link_items
 from reelgraph.readers.names import quoted
+from reelgraph.readers.sources import Found, Gatherer, Options
 from reelgraph.readers.table import BadRow, Table
-from reelgraph.scales import settled_scale
 
 
 class Source(NamedTuple):
@@ -194,3 +193,26 @@ def _described(found: Found) -> Source:
         return Source(found.name, kind, sum(map(len, found.frames.values())), columns)
     ignored = tuple(column for column in found.table.columns if column not in columns.values())
     return Source(found.name, kind, len(found.table), columns, ignored)
+
+
+def doubts(dataset: Dataset, stored: Dataset) -> Iterator[str]:
+    for ids in (dataset.users["user"], dataset.items["item"]):
+        loose = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars(".,")
+        if len(alike := loose.filter(loose.is_duplicated())):
+            first, second = ids.filter(loose == alike[0])[:2]
+            yield f"Ids are exact, so {first!r} and {second!r} are two {ids.name}s."
+
+    new = dataset.items.join(stored.items, on="item", how="anti", maintain_order="left")
+    untitled = new.filter(pl.col("title").is_null())["item"]
+    if len(untitled) and (dataset.items["title"].count() or stored.items["title"].count()):
+        yield (
+            f"New items with no title in the catalogue: {len(untitled):,}, such as"
+            f" {untitled[0]!r}. Do all files use the same ids?"
+        )
+
+    scale, ratings = stored.settings.scale, dataset.ratings["rating"]
+    if scale and scale.high >= 10 and ratings.count() and (ratings <= scale.high / 2).all():
+        yield (
+            f"No rating is above {scale.high / 2:g}, and the graph's scale is {scale}."
+            " Ratings are stored as they are, never converted."
+        )

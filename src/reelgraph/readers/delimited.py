@@ -10,8 +10,8 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from reelgraph.readers import rows
-from reelgraph.readers.rows import LINE, Fault, Row, Shape
+from reelgraph.readers import headers
+from reelgraph.readers.headers import LINE, Fault, Row, Shape
 from reelgraph.readers.table import Table
 from reelgraph.readers.text import MAX_LINE_LENGTH, Hints
 from reelgraph.readers.values import as_enum, per_value
@@ -24,11 +24,11 @@ _HEADING = r'^\s*"?([0-9]+):[\s",;|]*$'
 
 def read_delimited(name: str, first: bytes, others: Iterable[bytes], hints: Hints) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE_LENGTH))
-    head = _lines(first[:_SAMPLE_BYTES].decode(errors="ignore"))[: rows.SAMPLE_ROWS]
+    head = _lines(first[:_SAMPLE_BYTES].decode(errors="ignore"))[: headers.SAMPLE_ROWS]
     grouped = re.match(_HEADING, next(filter(str.strip, head), ""))
     data = ["" if grouped and re.match(_HEADING, line) else line for line in head]
     samples = {mark: list(_split(data, mark, 0, [])) for mark in SEPARATORS}
-    shapes = {mark: rows.find_shape(sample, hints.names) for mark, sample in samples.items()}
+    shapes = {mark: headers.find_shape(sample, hints.names) for mark, sample in samples.items()}
     separator = max(SEPARATORS, key=lambda mark: _fit(mark, samples[mark], shapes[mark]))
     shape = shapes[separator]._replace(after=0) if grouped else shapes[separator]
     if (hints.item_lists and shape.known < 2) or _are_item_lists(samples[" "]):
@@ -39,18 +39,20 @@ def read_delimited(name: str, first: bytes, others: Iterable[bytes], hints: Hint
         done = shape.after
         for block in chain([first[len("".join(head[:done]).encode()) :]], others):
             ends = int(np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n")))
-            rows.check_size(name, len(shape.columns), ends, len(block))
+            headers.check_size(name, len(shape.columns), ends, len(block))
             part = _read_plain(block, separator, shape.columns, done)
             if part is None or len(part) != ends + 1:
                 lines = _lines(block.decode())
-                rows.check_size(name, len(shape.columns), len(lines), len(block))
-                yield rows.frame_of(_split(lines, separator, done, faults), shape.columns, faults)
+                headers.check_size(name, len(shape.columns), len(lines), len(block))
+                yield headers.frame_of(
+                    _split(lines, separator, done, faults), shape.columns, faults
+                )
                 done += len(lines)
             else:
                 yield part
                 done += len(part)
 
-    table = rows.table_of(name, parts(), shape, faults)
+    table = headers.table_of(name, parts(), shape, faults)
     return _ungrouped(table) if grouped and table.columns else table
 
 
@@ -70,7 +72,7 @@ def _lines(text: str) -> list[str]:
 
 def _fit(separator: str, sample: Sequence[Row], shape: Shape) -> tuple[int, bool, float, int]:
     """The right separator finds the header, and then gives most rows the same width."""
-    data = [cells for line, cells in sample if line > shape.after and rows.filled(cells)]
+    data = [cells for line, cells in sample if line > shape.after and headers.filled(cells)]
     widths = Counter(map(len, data))
     width, count = widths.most_common(1)[0] if widths else (len(shape.columns), 0)
     agreement = count / max(widths.total(), 1) if width > 1 else 0.0

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from reelgraph.errors import InputError
+from reelgraph.domain.errors import InputError
 from reelgraph.readers.names import plain, quoted, stem, words
 from reelgraph.readers.table import Table
 from reelgraph.readers.values import as_ids, as_numbers, as_text, per_value, says_nothing

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 import polars as pl
 
-from reelgraph.readers.packing import File
+from reelgraph.readers.archives import File
 from reelgraph.readers.table import Table
 
 _DATA = re.compile(

@@ -5,9 +5,9 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from reelgraph.errors import InputError
+from reelgraph.domain.errors import InputError
+from reelgraph.readers.headers import LINE, distinct_names
 from reelgraph.readers.names import count_names
-from reelgraph.readers.rows import LINE, distinct_names
 from reelgraph.readers.table import Table
 from reelgraph.readers.values import as_numbers, as_text, says_nothing
 

@@ -5,7 +5,7 @@ import os
 import zipfile
 from pathlib import Path
 
-from reelgraph.errors import InputError
+from reelgraph.domain.errors import InputError
 
 NAMES = ("ml-latest-small", "ml-latest", "ml-100k", "ml-1m", "ml-10m", "ml-20m", "ml-25m", "ml-32m")
 ADDRESS = "https://files.grouplens.org/datasets/movielens/"

@@ -7,9 +7,9 @@ from typing import NamedTuple, cast, get_args
 
 import polars as pl
 
-from reelgraph.checks import MAX_TEXT_LENGTH, MAX_YEAR
-from reelgraph.errors import InputError
-from reelgraph.model import MAX_ID_LENGTH, latest_time, why_too_late
+from reelgraph.domain.checks import MAX_TEXT_LENGTH, MAX_YEAR
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import MAX_ID_LENGTH, latest_time, why_too_late
 from reelgraph.readers import values
 from reelgraph.readers.names import plain
 from reelgraph.readers.times import AmbiguousDateError, DateOrder, as_timestamps, as_years

@@ -4,8 +4,8 @@ import io
 from collections.abc import Callable, Iterator
 from typing import IO, NamedTuple
 
-from reelgraph.errors import InputError
-from reelgraph.readers.packing import File
+from reelgraph.domain.errors import InputError
+from reelgraph.readers.archives import File
 
 BLOCK_SIZE = 16 * 2**20
 MAX_LINE_LENGTH = 16 * 2**20

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from reelgraph.model import MAX_TIMESTAMP, MIN_TIMESTAMP
+from reelgraph.domain.records import MAX_TIMESTAMP, MIN_TIMESTAMP
 from reelgraph.readers.values import as_numbers, trimmed
 
 DateOrder: TypeAlias = Literal["day-first", "month-first"]

@@ -4,9 +4,9 @@ import io
 import re
 from typing import Any
 
-from reelgraph.errors import InputError
-from reelgraph.readers import rows
-from reelgraph.readers.packing import File
+from reelgraph.domain.errors import InputError
+from reelgraph.readers import headers
+from reelgraph.readers.archives import File
 from reelgraph.readers.table import Table
 from reelgraph.readers.text import Hints
 from reelgraph.readers.values import cell_text
@@ -38,11 +38,11 @@ def read_workbook(file: File, hints: Hints) -> list[Table]:
             (line, [cell.value if isinstance(cell, CellError) else cell_text(cell) for cell in row])
             for line, row in enumerate(cells, 1)
         ]
-        shape = rows.find_shape(found[: rows.SAMPLE_ROWS], hints.names)
-        rows.check_size(name, len(shape.columns))
-        faults: list[rows.Fault] = []
-        frame = rows.frame_of(found[shape.after :], shape.columns, faults)
-        tables.append(rows.table_of(name, [frame], shape, faults, "row"))
+        shape = headers.find_shape(found[: headers.SAMPLE_ROWS], hints.names)
+        headers.check_size(name, len(shape.columns))
+        faults: list[headers.Fault] = []
+        frame = headers.frame_of(found[shape.after :], shape.columns, faults)
+        tables.append(headers.table_of(name, [frame], shape, faults, "row"))
     return tables
 
 

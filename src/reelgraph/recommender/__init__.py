@@ -4,9 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from reelgraph.errors import StoreError
-from reelgraph.graph.live import LiveGraph
-from reelgraph.graph.local import LocalGraph
+from reelgraph.domain.errors import StoreError
 from reelgraph.recommender.asking import Asking
 from reelgraph.recommender.batching import Batching
 from reelgraph.recommender.browsing import Browsing
@@ -16,9 +14,11 @@ from reelgraph.recommender.exchanging import Exchanging
 from reelgraph.recommender.exploring import Exploring
 from reelgraph.recommender.finding import Finding
 from reelgraph.recommender.relating import Relating
-from reelgraph.stores.bolt_address import is_address, read_address, refuse_for_local_file
-from reelgraph.stores.bolt_mapping import MappingSource
-from reelgraph.stores.sqlite import SqliteStore
+from reelgraph.stores.bolt.address import is_address, read_address, refuse_for_local_file
+from reelgraph.stores.bolt.mapping import MappingSource
+from reelgraph.stores.sqlite.store import SqliteStore
+from reelgraph.sync.live import LiveGraph
+from reelgraph.sync.local import LocalGraph
 
 DEFAULT_DB = "reelgraph.db"
 
@@ -52,14 +52,14 @@ def connect(
 def open_live(db: str | os.PathLike[str] | None, create: bool, **options: Any) -> LiveGraph:
     address = os.fspath(db or os.environ.get("REELGRAPH_DB") or DEFAULT_DB)
     if is_address(address):
-        from reelgraph.graph.server import ServerGraph
-        from reelgraph.stores.bolt import BoltStore
+        from reelgraph.stores.bolt.store import BoltStore
+        from reelgraph.sync.remote import RemoteGraph
 
         server = BoltStore(read_address(address, **options), must_match=not create)
-        return ServerGraph(server, prepare_default)
+        return RemoteGraph(server, prepare_default)
     refuse_for_local_file(options)
     store = SqliteStore(Path(address).expanduser().resolve())
-    if store.pulse() is None and not create:
+    if store.data_version() is None and not create:
         raise StoreError(
             f"There is no database at {address}. Check the path, or import data to make one."
         )

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from reelgraph.errors import InputError
-from reelgraph.methods.neighbors import Avoid, Pearson
-from reelgraph.model import Explanation, Id, Neighbor, Recommendation, SharedRating, as_id
-from reelgraph.profiles import shared_ratings
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import Explanation, Id, Neighbor, Recommendation, SharedRating, as_id
+from reelgraph.domain.results import Results
+from reelgraph.methods.classic.neighbors import Avoid, Pearson
+from reelgraph.ranking.lists import explain_item, list_neighbors, recommend
+from reelgraph.ranking.request import Names, choose_neighbors, make_request
 from reelgraph.recommender.core import Visit
 from reelgraph.recommender.querying import Querying
-from reelgraph.recommender.requests import Names, choose_neighbors, make_query
-from reelgraph.recommending import explain_item, list_neighbors, recommend
-from reelgraph.results import Results
+from reelgraph.search.details import shared_ratings
 
 
 class Asking(Querying):
@@ -40,7 +40,7 @@ class Asking(Querying):
         for a more mixed list. `why` adds reasons. Other keywords are the method's options. With no
         method named, popular and then unrated items fill a short list, each marked `fallback`.
         """
-        query = make_query(
+        request = make_request(
             n,
             offset,
             genre,
@@ -55,9 +55,9 @@ class Asking(Querying):
         snapshot, history, chosen = self._request(user, ratings, method, options)
         if in_database:
             return self._recommend_in_database(
-                snapshot, history, chosen, query, method is None, why
+                snapshot, history, chosen, request, method is None, why
             )
-        return recommend(snapshot, history, chosen, query, method is None, why)
+        return recommend(snapshot, history, chosen, request, method is None, why)
 
     def avoid(
         self, user: Id | None = None, n: int = 10, **keywords: Any

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from reelgraph import checks
-from reelgraph.graph.live import is_outgrown
-from reelgraph.graph.local import LocalGraph
+from reelgraph.domain import checks
 from reelgraph.methods.registry import choose
+from reelgraph.ranking.request import Names, make_request
 from reelgraph.recommender.core import Core
-from reelgraph.recommender.requests import Names, make_query
+from reelgraph.sync.live import is_outgrown
+from reelgraph.sync.local import LocalGraph
 
 if TYPE_CHECKING:
-    from reelgraph.batch.running import Batch
+    from reelgraph.batch import Batch
 
 MAX_THREADS = 1024
 
@@ -47,13 +47,13 @@ class Batching(Core):
         `ray`. `on_progress` gets the number of users done and their total. The file appears only
         when it is whole.
         """
+        from reelgraph.batch import run
         from reelgraph.batch.chunks import Job
         from reelgraph.batch.cluster import check_address
-        from reelgraph.batch.running import run
-        from reelgraph.batch.writing import WRITERS
+        from reelgraph.batch.writer import WRITERS
 
         path = checks.output_path(out, "out", WRITERS)
-        query = make_query(
+        request = make_request(
             n,
             offset,
             genre,
@@ -78,5 +78,5 @@ class Batching(Core):
             indexes = snapshot.users.present()
         else:
             indexes = [*map(snapshot.user_index, dict.fromkeys(checks.several(users, "user")))]
-        job = Job(chosen, query, pad=method is None)
+        job = Job(chosen, request, pad=method is None)
         return run(path, snapshot, job, np.array(indexes, np.uint32), threads, ray, on_progress)

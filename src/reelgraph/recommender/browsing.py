@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from reelgraph import checks
-from reelgraph.graph.catalogue import ACTOR, DIRECTOR, TAG
+from reelgraph.domain import checks
+from reelgraph.domain.records import Id, Item, Rating, Stats, User, as_id
+from reelgraph.domain.results import Results
 from reelgraph.methods.registry import DEFAULT
-from reelgraph.model import Id, Item, Rating, Stats, User, as_id
-from reelgraph.profiles import describe_item, describe_user, list_ratings, summarise_user
 from reelgraph.recommender.core import Core
-from reelgraph.results import Results
+from reelgraph.search.details import describe_item, describe_user, list_ratings, summarise_user
+from reelgraph.snapshot.catalogue import ACTOR, DIRECTOR, TAG
 
 
 def _page(n: int | None, offset: int) -> slice:

@@ -8,16 +8,16 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from reelgraph import checks
-from reelgraph.errors import InputError
-from reelgraph.graph.live import LiveGraph, is_due, is_outgrown
-from reelgraph.graph.matrix import History
-from reelgraph.graph.ratings import NO_HISTORY, edit_history
-from reelgraph.graph.snapshot import Snapshot
+from reelgraph.domain import checks
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import FIVE_STARS, NO_TIME, Id, Scale, as_id
 from reelgraph.methods.base import Method
 from reelgraph.methods.registry import choose
-from reelgraph.model import FIVE_STARS, NO_TIME, Id, Scale, as_id
-from reelgraph.stores.sqlite import SqliteStore
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.ratings import NO_HISTORY, edit_history
+from reelgraph.stores.sqlite.store import SqliteStore
+from reelgraph.sync.live import LiveGraph, is_due, is_outgrown
 
 # An anonymous visitor's ratings by item. None is a plain interaction.
 Visit: TypeAlias = Mapping[str, float | None] | Mapping[int, float | None]
@@ -62,7 +62,7 @@ class Core:
         """Replace all of a local database by a backup. Programs that have it open follow."""
         store = self._local_store()
         with closing(SqliteStore(Path(path).resolve())) as backup:
-            if backup.pulse() is None or backup.path == store.path:
+            if backup.data_version() is None or backup.path == store.path:
                 raise InputError(f"There is no backup at {path}.", "path")
             store.restore(backup)
         self._live.refresh()

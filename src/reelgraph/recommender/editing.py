@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from reelgraph import checks
-from reelgraph.changes import (
+from reelgraph.domain import checks
+from reelgraph.domain.changes import (
     Change,
     Configure,
     DeleteItem,
@@ -19,16 +19,16 @@ from reelgraph.changes import (
     Rate,
     Unrate,
 )
-from reelgraph.errors import AlreadyExistsError, InputError, NotFoundError
-from reelgraph.graph.catalogue import Links
-from reelgraph.graph.snapshot import Snapshot
-from reelgraph.methods.neighbors import Avoid
+from reelgraph.domain.errors import AlreadyExistsError, InputError, NotFoundError
+from reelgraph.domain.records import FIVE_STARS, Credit, Id, Job, Scale, as_id
+from reelgraph.domain.scales import settled_scale
+from reelgraph.methods.classic.neighbors import Avoid
 from reelgraph.methods.registry import configure, method_named
 from reelgraph.methods.timelines import entries_of
-from reelgraph.model import FIVE_STARS, Credit, Id, Job, Scale, as_id
-from reelgraph.ranking import person_features
+from reelgraph.ranking.rank import person_features
 from reelgraph.recommender.core import Core, check_takes_interactions
-from reelgraph.scales import settled_scale
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.catalogue import Links
 
 
 class Editing(Core):

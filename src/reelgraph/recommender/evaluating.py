@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from reelgraph import checks
-from reelgraph.errors import InputError, suggest
-from reelgraph.model import Scale
+from reelgraph.domain import checks
+from reelgraph.domain.errors import InputError, suggest
+from reelgraph.domain.records import Scale
+from reelgraph.ranking.request import Names
 from reelgraph.recommender.editing import Editing
-from reelgraph.recommender.requests import Names
 
 if TYPE_CHECKING:
-    from reelgraph.dataset import Dataset
+    from reelgraph.domain.dataset import Dataset
     from reelgraph.evaluation import Evaluation, Split
 
 _READING = {"columns", "scale", "dates", "encoding", "item_lists", "matrix", "zeros", "negative"}
@@ -44,7 +44,7 @@ class Evaluating(Editing):
         training data, and `save` makes its winner the default. Other keywords are method options.
         Stored ratings never change.
         """
-        from reelgraph.evaluation.running import MAX_N, evaluate
+        from reelgraph.evaluation.experiment import MAX_N, evaluate
 
         if save and not tune:
             raise InputError("`save` stores the winner of tuning, so it needs `tune`.", "save")

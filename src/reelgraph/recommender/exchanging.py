@@ -7,13 +7,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from reelgraph.errors import InputError
-from reelgraph.model import Scale
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import Scale
 from reelgraph.recommender.core import Core
-from reelgraph.stores.bolt_address import is_address, read_address
+from reelgraph.stores.bolt.address import is_address, read_address
 
 if TYPE_CHECKING:
-    from reelgraph.importing.summary import ImportSummary
+    from reelgraph.ingest.merge import ImportSummary
     from reelgraph.readers.times import DateOrder
 
 
@@ -42,8 +42,8 @@ class Exchanging(Core):
         names values that mark a dislike or a return, as in `{"action": ["meh"]}`. `progress` is
         called with each step and, where known, the share of it that is done.
         """
-        from reelgraph.importing import import_sources
-        from reelgraph.readers.gathering import Options
+        from reelgraph.ingest.importer import import_sources
+        from reelgraph.readers.sources import Options
 
         options = Options(
             columns or {},
@@ -64,14 +64,14 @@ class Exchanging(Core):
         self, folder: str | os.PathLike[str], format: Literal["csv", "parquet"] = "csv"
     ) -> dict[str, int]:
         """Write the whole graph to a new or empty folder. Returns the rows in each file."""
-        from reelgraph.export import export
+        from reelgraph.ingest.export import export
 
         return export(self._live.store, Path(folder).expanduser(), format)
 
 
 def _opened(source: Any) -> Any:
     """Another database as its graph; anything else as it is."""
-    from reelgraph.readers.gathering import Graph
+    from reelgraph.readers.sources import Graph
     from reelgraph.recommender import connect
 
     if not isinstance(source, str | os.PathLike):

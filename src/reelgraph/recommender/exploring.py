@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from reelgraph import checks
+from reelgraph.domain import checks
+from reelgraph.domain.errors import InputError, suggest
+from reelgraph.domain.records import Id, as_id
+from reelgraph.domain.results import Results
 from reelgraph.drawing import Drawing, subjects
-from reelgraph.errors import InputError, suggest
-from reelgraph.graph.snapshot import Snapshot
-from reelgraph.graph.walks import RELATIONS, Via, Walk, walks_from
-from reelgraph.model import Id, as_id
+from reelgraph.ranking.lists import explain_item
 from reelgraph.recommender.core import Core, Visit
-from reelgraph.recommending import explain_item
-from reelgraph.results import Results
+from reelgraph.search.links import RELATIONS, ItemPath, Via, paths_from
+from reelgraph.snapshot import Snapshot
 
 MAX_DEPTH = 2
 MAX_DRAWN = 1_000
@@ -19,7 +19,7 @@ MAX_DRAWN = 1_000
 class Exploring(Core):
     def explore(
         self, item: Id, depth: int = 1, via: str | Iterable[str] | None = None, limit: int = 50
-    ) -> Results[Walk]:
+    ) -> Results[ItemPath]:
         """The paths of up to `depth` steps from an item, none of which uses an edge twice.
 
         `via` names the relations to follow: acted_in, directed, genre. Without it, all three are
@@ -68,12 +68,14 @@ class Exploring(Core):
         return Drawing(subjects.comparison(snapshot, mine, theirs, limit))
 
 
-def _explore(snapshot: Snapshot, item: int, depth: int, via: object, limit: int) -> Results[Walk]:
+def _explore(
+    snapshot: Snapshot, item: int, depth: int, via: object, limit: int
+) -> Results[ItemPath]:
     first = list(RELATIONS.values()) if via is None else _relations(via)
     second = [relation for relation in first if via is not None or relation != "genre"]
     if checks.whole(depth, "depth", 1, MAX_DEPTH) == 1:
         second = []
-    return walks_from(snapshot, item, first, second, checks.whole(limit, "limit", 1))
+    return paths_from(snapshot, item, first, second, checks.whole(limit, "limit", 1))
 
 
 def _relations(via: object) -> list[Via]:

@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from reelgraph import checks
-from reelgraph.errors import InputError
-from reelgraph.model import Id, Match, Scale
-from reelgraph.personal.records import FileReport
+from reelgraph.domain import checks
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import Id, Match, Scale
+from reelgraph.domain.results import Results
+from reelgraph.ingest.personal.matches import FileReport
 from reelgraph.recommender.editing import Editing
-from reelgraph.results import Results
 
 if TYPE_CHECKING:
-    from reelgraph.graph.titles.index import TitleIndexes
     from reelgraph.readers.times import DateOrder
+    from reelgraph.search.titles import TitleIndexes
 
 
 class Finding(Editing):
@@ -62,8 +62,8 @@ class Finding(Editing):
         bad row stops everything, unless `skip_bad_rows`. A `dry_run` stores nothing, and needs no
         user.
         """
-        from reelgraph.personal.layouts import open_table
-        from reelgraph.personal.report import match_table
+        from reelgraph.ingest.personal.report import match_table
+        from reelgraph.ingest.personal.sites import open_table
 
         report = match_table(
             None if user is None and dry_run else checks.new_id(user, "user"),
@@ -100,6 +100,6 @@ class Finding(Editing):
 
     @cached_property
     def _titles(self) -> "TitleIndexes":
-        from reelgraph.graph.titles.index import TitleIndexes
+        from reelgraph.search.titles import TitleIndexes
 
         return TitleIndexes()

@@ -6,25 +6,24 @@ from functools import cached_property
 from typing import Any
 
 from reelgraph.cypher import classic
-from reelgraph.cypher.engine import Engine
-from reelgraph.cypher.rows import Rows
+from reelgraph.cypher.engine import Engine, QueryResult
 from reelgraph.cypher.statement import check_query
-from reelgraph.errors import InputError
-from reelgraph.graph.local import LocalGraph
-from reelgraph.graph.matrix import History
-from reelgraph.graph.snapshot import Snapshot
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import Id, Neighbor, Recommendation
+from reelgraph.domain.results import Results
 from reelgraph.methods.base import Method
-from reelgraph.methods.neighbors import NeighborMethod, Pearson
-from reelgraph.model import Id, Neighbor, Recommendation
-from reelgraph.ranking import Query
+from reelgraph.methods.classic.neighbors import NeighborMethod, Pearson
+from reelgraph.ranking.lists import recommend
+from reelgraph.ranking.rank import Request
+from reelgraph.ranking.request import choose_neighbors, make_request
 from reelgraph.recommender.core import Core, Visit
-from reelgraph.recommender.requests import choose_neighbors, make_query
-from reelgraph.recommending import recommend
-from reelgraph.results import Results
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.matrix import History
+from reelgraph.sync.local import LocalGraph
 
 
 class Querying(Core):
-    def cypher(self, query: str, parameters: Mapping[str, Any] | None = None) -> Rows:
+    def cypher(self, query: str, parameters: Mapping[str, Any] | None = None) -> QueryResult:
         """Run one statement, and get its rows as dicts.
 
         A server runs it as it is, writes included. For a local file it runs on an embedded copy
@@ -49,8 +48,8 @@ class Querying(Core):
 
         It is ready to paste into Neo4j Browser or Memgraph Lab. For `avoid`, name that method.
         """
-        filters = inspect.signature(make_query).parameters
-        query = make_query(n, **{name: keywords[name] for name in keywords if name in filters})
+        filters = inspect.signature(make_request).parameters
+        query = make_request(n, **{name: keywords[name] for name in keywords if name in filters})
         options = {name: keywords[name] for name in keywords.keys() - {*filters, "why"}}
         snapshot, history, chosen = self._request(user, ratings, method, options)
         statement = classic.filtered_statement(snapshot, history, chosen, query)
@@ -79,21 +78,21 @@ class Querying(Core):
     @cached_property
     def _engine(self) -> Engine:
         if isinstance(self._live, LocalGraph):
-            from reelgraph.cypher.embedded import Embedded
+            from reelgraph.cypher.embedded import EmbeddedEngine
 
-            return Embedded(self._live)
-        from reelgraph.cypher.server import Server
-        from reelgraph.graph.server import ServerGraph
+            return EmbeddedEngine(self._live)
+        from reelgraph.cypher.remote import RemoteEngine
+        from reelgraph.sync.remote import RemoteGraph
 
-        assert isinstance(self._live, ServerGraph)
-        return Server(self._live)
+        assert isinstance(self._live, RemoteGraph)
+        return RemoteEngine(self._live)
 
     def _recommend_in_database(
         self,
         snapshot: Snapshot,
         history: History,
         method: Method,
-        query: Query,
+        query: Request,
         pad: bool,
         why: bool,
     ) -> Results[Recommendation]:

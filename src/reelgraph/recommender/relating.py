@@ -5,22 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from reelgraph.errors import InputError
-from reelgraph.graph.live import is_outgrown
-from reelgraph.graph.matrix import History
-from reelgraph.graph.ratings import NO_HISTORY
-from reelgraph.graph.snapshot import Snapshot
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import NO_TIME, Id, Recommendation, as_id
+from reelgraph.domain.results import Results
 from reelgraph.methods.blend import Blend
 from reelgraph.methods.content import Content
 from reelgraph.methods.evidence import Evidence
 from reelgraph.methods.registry import choose, configure
 from reelgraph.methods.tables import TableMethod
-from reelgraph.model import NO_TIME, Id, Recommendation, as_id
-from reelgraph.ranking import Query, rank
+from reelgraph.ranking.lists import records
+from reelgraph.ranking.rank import Request, rank
+from reelgraph.ranking.request import Names, make_request
 from reelgraph.recommender.core import Core
-from reelgraph.recommender.requests import Names, make_query
-from reelgraph.recommending import records
-from reelgraph.results import Results
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.ratings import NO_HISTORY
+from reelgraph.sync.live import is_outgrown
 
 
 class Relating(Core):
@@ -50,25 +50,30 @@ class Relating(Core):
         if measure is not None and by != "content":
             raise InputError("`measure` compares content. Set `by` to 'content'.", "measure")
         content = configure(Content, {"measure": measure})
-        query = make_query(n, offset, genre, person, min_year, max_year, exclude, variety=variety)
+        request = make_request(
+            n, offset, genre, person, min_year, max_year, exclude, variety=variety
+        )
         snapshot = self._live.current()
         if by == "ratings" and is_outgrown(snapshot):
             self._live.refresh()
             snapshot = self._live.current()
         item = as_id(item, "item")
         source = np.array([snapshot.item_index(item)], np.uint32)
-        query = query._replace(exclude=[*query.exclude, item])
+        request = request._replace(exclude=[*request.exclude, item])
         fan = History(source, np.full(1, np.nan), np.full(1, NO_TIME))
 
         # The default's table is the one that is always kept ready.
         default = choose(None, {}, snapshot.settings)
         learned = replace(default if isinstance(default, TableMethod) else Blend(), lasting=0.0)
         if by == "ratings" and snapshot.ratings.raters[source[0]]:
-            results = _listed(snapshot, learned.evidence(snapshot, fan), fan, query, why)
-            results.method, results.table_age = learned.name, time.time() - snapshot.base.made_at
+            results = _listed(snapshot, learned.evidence(snapshot, fan), fan, request, why)
+            results.method, results.table_age = (
+                learned.name,
+                time.time() - snapshot.projection.made_at,
+            )
             if results:
                 return results
-        results = _listed(snapshot, content.like(snapshot, source, np.ones(1)), fan, query, why)
+        results = _listed(snapshot, content.like(snapshot, source, np.ones(1)), fan, request, why)
         results.method = content.name
         if by == "ratings":
             reason = "No ratings link it to other items yet, so it is compared by content."
@@ -77,12 +82,12 @@ class Relating(Core):
 
 
 def _listed(
-    snapshot: Snapshot, evidence: Evidence, fan: History, query: Query, why: bool
+    snapshot: Snapshot, evidence: Evidence, fan: History, request: Request, why: bool
 ) -> Results[Recommendation]:
-    results = records(snapshot, NO_HISTORY, rank(snapshot, fan, evidence, query), why)
+    results = records(snapshot, NO_HISTORY, rank(snapshot, fan, evidence, request), why)
     if results:
         return results
-    if rank(snapshot, fan, evidence, Query(n=1)).items.size:
+    if rank(snapshot, fan, evidence, Request(n=1)).items.size:
         results.note = "The filters or the offset leave nothing. Loosen one of them."
     else:
         results.note = "Nothing shares enough with it. Add its genres or cast, or more ratings."

@@ -2,11 +2,10 @@
 
 import polars as pl
 
-from reelgraph.dataset import SCHEMAS, Dataset
-from reelgraph.graph.titles.spelling import fold
-from reelgraph.model import Scale, Settings
-from reelgraph.sample.films import read_films
-from reelgraph.sample.generator import generate, user_ids
+from reelgraph.domain.dataset import SCHEMAS, Dataset
+from reelgraph.domain.records import Scale, Settings
+from reelgraph.sample.generator import generate, read_films, user_ids
+from reelgraph.search.spelling import fold
 
 SCALE = Scale(0.5, 5.0)
 

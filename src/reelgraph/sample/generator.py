@@ -1,12 +1,45 @@
 """Synthetic ratings: made-up users who seek out what they like, and also see what is famous."""
 
+import csv
 from collections.abc import Iterator
+from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
 
-from reelgraph.changes import Rate
-from reelgraph.compiled import Array, Floats
-from reelgraph.sample.films import Film
+from reelgraph.domain.changes import Rate
+from reelgraph.runtime.compiler import Array, Floats
+
+
+class Film(NamedTuple):
+    item: str
+    title: str
+    year: int
+    genres: list[str]
+    directors: list[str]
+    actors: list[str]
+    audiences: list[str]
+    fame: int
+    acclaim: int
+
+
+def read_films() -> list[Film]:
+    text = (files("reelgraph.sample") / "films.csv").read_text(encoding="utf-8")
+    return [
+        Film(
+            row["item"],
+            f"{row['title']} ({row['year']})",
+            int(row["year"]),
+            row["genres"].split("|"),
+            row["directors"].split("|"),
+            row["actors"].split("|"),
+            row["audiences"].split("|"),
+            int(row["fame"]),
+            int(row["acclaim"]),
+        )
+        for row in csv.DictReader(text.splitlines())
+    ]
+
 
 SEED = 1895
 USERS = 600

@@ -1,5 +1,5 @@
 """The HTTP service and its page."""
 
-from reelgraph.server.running import serve
+from reelgraph.server.supervisor import serve
 
 __all__ = ["serve"]

@@ -10,12 +10,12 @@ from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
-from reelgraph.server import failures, page
+from reelgraph.server import errors, page
 from reelgraph.server.config import Config
 from reelgraph.server.guard import OPEN_PATHS, Guard
 from reelgraph.server.metrics import Timing
 from reelgraph.server.quick import Quick
-from reelgraph.server.routes import about, asking, drawings, items, ratings, users, visitors
+from reelgraph.server.routes import drawings, items, lists, ratings, status, users
 from reelgraph.server.routing import Route
 from reelgraph.server.served_graph import open_graph
 from reelgraph.version import __version__
@@ -23,8 +23,8 @@ from reelgraph.version import __version__
 # Writes may all be waiting for an import. They must leave most of the 40 threads to reads.
 _WRITING_THREADS = 10
 # Routes are tried in order, so the liveness probe and the busiest come first.
-_LIVEZ, *_OPERATIONS = about.operations.routes
-_GROUPS = (asking, ratings, visitors, users, items, drawings, about)
+_LIVEZ, *_OPERATIONS = status.operations.routes
+_GROUPS = (lists, ratings, users, items, drawings, status)
 ROUTES = [_LIVEZ, *(route for group in _GROUPS for route in group.routes.routes), *_OPERATIONS]
 
 
@@ -62,7 +62,7 @@ def create_app(config: Config) -> ASGIApp:
         description="Percent-encode the ids in a path, slashes included.",
         version=__version__,
         routes=[*ROUTES, *page.ROUTES],
-        exception_handlers=dict.fromkeys(failures.HANDLED, failures.handle),
+        exception_handlers=dict.fromkeys(errors.HANDLED, errors.handle),
         lifespan=_lifespan,
         redirect_slashes=False,
         # Both viewers load their code from other sites.

@@ -4,7 +4,7 @@ import ipaddress
 import re
 from dataclasses import dataclass, field
 
-from reelgraph.errors import InputError
+from reelgraph.domain.errors import InputError
 
 MAX_N = 1_000
 MAX_OFFSET = 1_000_000

@@ -8,7 +8,7 @@ from fastapi import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reelgraph.server.config import MAX_QUERY_BYTES, Config, is_loopback
-from reelgraph.server.failures import failure
+from reelgraph.server.errors import failure
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; font-src 'self';"

@@ -12,7 +12,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from reelgraph.errors import StoreError
+from reelgraph.domain.errors import StoreError
 from reelgraph.recommender import Recommender
 from reelgraph.server.served_graph import ping
 

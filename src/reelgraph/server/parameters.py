@@ -6,15 +6,15 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, create_model
 
-from reelgraph.checks import MAX_YEAR
+from reelgraph.domain.checks import MAX_YEAR
 from reelgraph.methods.base import Method
+from reelgraph.methods.classic.neighbors import MAX_NEIGHBORS, Avoid, Pearson
 from reelgraph.methods.content import Content
-from reelgraph.methods.neighbors import MAX_NEIGHBORS, Avoid, Pearson
 from reelgraph.methods.options import Option
 from reelgraph.methods.registry import METHODS
+from reelgraph.ranking.request import NEIGHBOR_METHODS
 from reelgraph.readers.times import DateOrder
 from reelgraph.recommender.exploring import MAX_DEPTH
-from reelgraph.recommender.requests import NEIGHBOR_METHODS
 from reelgraph.server import config
 
 Model = TypeVar("Model", bound=type[BaseModel])
@@ -163,24 +163,24 @@ class Compare(Parameters):
     limit: Count = 15
 
 
-class _Layout(Parameters):
+class _Drawn(Parameters):
     compact: bool = Field(False, exclude=True)
     """Lay the drawing out for a narrow screen."""
 
 
-class ExploreGraph(_Layout, Explore):
+class ExploreGraph(_Drawn, Explore):
     pass
 
 
-class ExplainGraph(_Layout, Explain):
+class ExplainGraph(_Drawn, Explain):
     pass
 
 
-class CompareGraph(_Layout, Compare):
+class CompareGraph(_Drawn, Compare):
     pass
 
 
-class History(Parameters):
+class RatingsPage(Parameters):
     n: Count | None = None
     """How many to list. Without it, all."""
     offset: Offset = 0

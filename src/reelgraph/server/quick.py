@@ -12,12 +12,12 @@ import msgspec
 from starlette.datastructures import QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from reelgraph.errors import ReelgraphError
-from reelgraph.model import Recommendation
+from reelgraph.domain.errors import ReelgraphError
+from reelgraph.domain.records import Recommendation
+from reelgraph.runtime.waiting import WouldWaitError, in_a_hurry
 from reelgraph.server.guard import DATA_HEADERS
 from reelgraph.server.parameters import Recommend
 from reelgraph.server.routing import Route, unquote_id
-from reelgraph.waiting import WouldWaitError, in_a_hurry
 
 _SINGLE = frozenset({"n", "offset", "min_year", "max_year", "include_rated"})
 _REPEATABLE = frozenset({"genre", "exclude"})

@@ -12,12 +12,12 @@ from pydantic import BaseModel
 from starlette.convertors import Convertor, register_url_convertor
 from starlette.types import Message
 
-from reelgraph.errors import InputError, suggest
+from reelgraph.domain.errors import InputError, suggest
 from reelgraph.server.config import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
-from reelgraph.server.failures import Failure, RefusedError
+from reelgraph.server.errors import Failure, RefusedError
 from reelgraph.server.guard import DATA_HEADERS, DOCUMENT_HEADERS
+from reelgraph.server.schemas import encode, shape
 from reelgraph.server.served_graph import ServedGraph
-from reelgraph.server.shapes import encode, shape
 
 Svg = NewType("Svg", str)
 FILE_TYPE = "application/octet-stream"

@@ -2,22 +2,21 @@
 
 from collections.abc import Mapping
 
-from reelgraph.changes import Unrate
-from reelgraph.errors import InputError
-from reelgraph.graph.deputy import Deputy
-from reelgraph.graph.live import LiveGraph
-from reelgraph.graph.local import LocalGraph
-from reelgraph.graph.matrix import History
-from reelgraph.graph.replay import replay
-from reelgraph.graph.snapshot import Snapshot
+from reelgraph.domain.changes import Unrate
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import Id
 from reelgraph.methods.base import Method
 from reelgraph.methods.registry import METHODS, choose
-from reelgraph.model import Id
 from reelgraph.recommender import Recommender, open_live
 from reelgraph.recommender.core import Visit, prepare_default
+from reelgraph.runtime.waiting import may_take_long
 from reelgraph.server import config
 from reelgraph.server.trials import for_trial
-from reelgraph.waiting import may_take_long
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.matrix import History
+from reelgraph.sync.live import Deputy, LiveGraph
+from reelgraph.sync.local import LocalGraph
+from reelgraph.sync.replay import replay
 
 # About half a million ratings. Projecting more takes memory and time that a worker needs.
 BIG_FILE_BYTES = 16 << 20

@@ -1,9 +1,9 @@
 """An upload's limit holds once it is unpacked, too. The readers' limits suit whole data sets."""
 
-from reelgraph.errors import InputError
-from reelgraph.readers.packing import File
+from reelgraph.domain.errors import InputError
+from reelgraph.readers.archives import File
 from reelgraph.server.config import MAX_UPLOAD_BYTES
-from reelgraph.server.failures import RefusedError
+from reelgraph.server.errors import RefusedError
 
 
 def bounded(upload: bytes) -> bytes:

@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
-from reelgraph.graph.subgraph import Subgraph
-from reelgraph.graph.walks import Walk
-from reelgraph.results import Results
+from reelgraph.domain.results import Results
+from reelgraph.drawing.subgraph import Subgraph
+from reelgraph.search.links import ItemPath
 from reelgraph.server import bodies as b
 from reelgraph.server import parameters as p
 from reelgraph.server.routing import Graph, ItemId, Svg, UserId, router
-from reelgraph.server.shapes import extended
+from reelgraph.server.schemas import extended
 
 routes = router("drawings")
 
@@ -18,7 +18,7 @@ Drawn: Any = extended(Subgraph, "DrawnSubgraph", svg=str)
 
 
 @routes.get("/items/{item}/paths")
-def explore(graph: Graph, item: ItemId, query: Annotated[p.Explore, Query()]) -> Results[Walk]:
+def explore(graph: Graph, item: ItemId, query: Annotated[p.Explore, Query()]) -> Results[ItemPath]:
     """The paths from an item to its people and genres, and on to other items."""
     return graph.explore(item, **query.keywords())
 

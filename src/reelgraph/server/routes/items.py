@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Query
 
-from reelgraph.model import Item, Match, Recommendation
-from reelgraph.results import Results
+from reelgraph.domain.records import Item, Match, Recommendation
+from reelgraph.domain.results import Results
 from reelgraph.server import bodies as b
 from reelgraph.server import parameters as p
 from reelgraph.server.routing import Graph, ItemId, WritableGraph, router

@@ -4,9 +4,9 @@ from typing import Annotated, NamedTuple
 
 from fastapi import Query
 
-from reelgraph.model import Rating
-from reelgraph.personal.records import FileReport
-from reelgraph.results import Results
+from reelgraph.domain.records import Rating
+from reelgraph.domain.results import Results
+from reelgraph.ingest.personal.matches import FileReport
 from reelgraph.server import bodies as b
 from reelgraph.server import parameters as p
 from reelgraph.server.routing import File, Graph, ItemId, UserId, WritableGraph, router
@@ -36,7 +36,7 @@ def unrate(graph: WritableGraph, user: UserId, item: ItemId) -> None:
 
 @routes.get("/users/{user}/ratings")
 def list_ratings(
-    graph: Graph, user: UserId, query: Annotated[p.History, Query()]
+    graph: Graph, user: UserId, query: Annotated[p.RatingsPage, Query()]
 ) -> Results[Rating]:
     """A user's ratings, newest first."""
     return graph.ratings(user, **query.keywords())

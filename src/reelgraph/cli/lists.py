@@ -1,0 +1,225 @@
+"""recommend, avoid, explain, neighbors, compare."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from reelgraph.cli import parameters as p
+from reelgraph.cli.output import (
+    Format,
+    note,
+    note_if_synthetic,
+    print_csv,
+    print_table,
+    printable,
+    show_answer,
+    show_record,
+)
+from reelgraph.domain.records import Reason
+from reelgraph.domain.results import cell
+from reelgraph.methods.classic.neighbors import Avoid
+from reelgraph.methods.registry import METHODS
+from reelgraph.recommender import Recommender
+
+commands = typer.Typer()
+
+Asker = Annotated[
+    str | None,
+    typer.Argument(help="The user's id. For a visitor, give --rated instead.", show_default=False),
+]
+Rated = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ITEM=RATING", help="A visitor's rating, which is not stored. Repeat it."),
+]
+InDatabase = Annotated[bool, typer.Option("--in-database", help="Run the method as Cypher.")]
+ShowCypher = Annotated[bool, typer.Option("--show-cypher", help="Print that Cypher, and stop.")]
+
+
+def _visit(user: str | None, rated: list[str] | None) -> dict[str, Any] | None:
+    if (user is None) == (not rated):
+        raise typer.BadParameter("Give a USER, or else a visitor's ratings with --rated.")
+    pairs = [pair.rpartition("=") for pair in rated or ()]
+    return dict((item, rating) if sign else (rating, None) for item, sign, rating in pairs) or None
+
+
+@commands.command()
+@p.with_method_options(METHODS.values())
+@p.with_filters
+@p.with_graph()
+def recommend(
+    graph: Recommender,
+    filters: dict[str, Any],
+    options: dict[str, Any],
+    user: Asker = None,
+    n: p.Count = 10,
+    offset: p.Offset = 0,
+    method: p.MethodName = None,
+    rated: Rated = None,
+    why: p.Why = False,
+    include_rated: p.IncludeRated = False,
+    hide_avoided: p.HideAvoided = False,
+    in_database: InDatabase = False,
+    show_cypher: ShowCypher = False,
+    form: p.Output = Format.TABLE,
+) -> None:
+    """What a user should see next."""
+    request = {"method": method, "offset": offset, **filters, **options}
+    request |= {"include_rated": include_rated, "hide_avoided": hide_avoided}
+    request["ratings"] = _visit(user, rated)
+    if show_cypher:
+        print(graph.show_cypher(user, n, **request))
+        return
+    results = graph.recommend(user, n, why=why, in_database=in_database, **request)
+    show_answer(graph, results, form)
+
+
+@commands.command()
+@p.with_method_options([Avoid])
+@p.with_filters
+@p.with_graph()
+def avoid(
+    graph: Recommender,
+    filters: dict[str, Any],
+    options: dict[str, Any],
+    user: Asker = None,
+    n: p.Count = 10,
+    offset: p.Offset = 0,
+    rated: Rated = None,
+    why: p.Why = False,
+    include_rated: p.IncludeRated = False,
+    in_database: InDatabase = False,
+    show_cypher: ShowCypher = False,
+    form: p.Output = Format.TABLE,
+) -> None:
+    """What to keep from a user: the favourites of those with opposite taste."""
+    request = {"offset": offset, "include_rated": include_rated, **filters, **options}
+    request["ratings"] = _visit(user, rated)
+    if show_cypher:
+        print(graph.show_cypher(user, n, method=Avoid.name, **request))
+        return
+    results = graph.avoid(user, n, why=why, in_database=in_database, **request)
+    show_answer(graph, results, form)
+
+
+@commands.command()
+@p.with_method_options(METHODS.values())
+@p.with_graph()
+def explain(
+    graph: Recommender,
+    options: dict[str, Any],
+    user: p.User,
+    item: p.Item,
+    method: p.MethodName = None,
+    svg: p.Svg = None,
+    form: p.Output = Format.TABLE,
+) -> None:
+    """Why an item has its score. For a warning, use --method avoid."""
+    found = graph.explain(user, item, method=method, **options)
+    if svg:
+        graph.draw_explanation(user, item, method=method, **options).save(svg)
+    if form is Format.JSON:
+        show_record(found, form)
+    elif form is Format.CSV:
+        print_csv(Reason._fields, found.reasons)
+    else:
+        print(printable(f"{found.title}: {cell(found.score)} by {found.method}. {found.summary}\n"))
+        if rows := [[cell(reason.contribution), reason.text] for reason in found.reasons]:
+            print_table(["adds", "reason"], rows)
+    note_if_synthetic(graph)
+
+
+@commands.command()
+@p.with_graph()
+def neighbors(
+    graph: Recommender,
+    user: Asker = None,
+    n: p.Count = 10,
+    method: Annotated[str, typer.Option(help="pearson or closest.")] = "pearson",
+    opposite: Annotated[bool, typer.Option("--opposite", help="The least alike instead.")] = False,
+    min_shared: Annotated[int | None, typer.Option(help="The fewest items in common.")] = None,
+    rated: Rated = None,
+    in_database: InDatabase = False,
+    show_cypher: ShowCypher = False,
+    form: p.Output = Format.TABLE,
+) -> None:
+    """Who shares a user's taste."""
+    request: dict[str, Any] = {"method": method, "opposite": opposite, "min_shared": min_shared}
+    request["ratings"] = _visit(user, rated)
+    if show_cypher:
+        print(graph.show_neighbors_cypher(user, n, **request))
+        return
+    results = graph.neighbors(user, n, in_database=in_database, **request)
+    show_answer(graph, results, form)
+
+
+@commands.command()
+@p.with_graph()
+def compare(
+    graph: Recommender,
+    user: p.User,
+    other: Annotated[str, typer.Argument(help="The other user's id.", show_default=False)],
+    svg: p.Svg = None,
+    form: p.Output = Format.TABLE,
+) -> None:
+    """The items that two users both rated, side by side."""
+    results = graph.compare(user, other)
+    if svg:
+        graph.draw_comparison(user, other).save(svg)
+    show_answer(graph, results, form)
+
+
+@commands.command()
+@p.with_method_options(METHODS.values())
+@p.with_filters
+@p.with_graph()
+def batch(
+    graph: Recommender,
+    filters: dict[str, Any],
+    options: dict[str, Any],
+    out: Annotated[Path, typer.Option(help="A .parquet or .csv file.", show_default=False)],
+    user: Annotated[list[str] | None, typer.Option(help="Only this user. Repeat it.")] = None,
+    users: Annotated[
+        Path | None, typer.Option(help="Only the users in this file, one to a line.")
+    ] = None,
+    n: p.Count = 10,
+    offset: p.Offset = 0,
+    method: p.MethodName = None,
+    include_rated: p.IncludeRated = False,
+    hide_avoided: p.HideAvoided = False,
+    threads: Annotated[int | None, typer.Option(help="By default, one for each core.")] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")
+    ] = None,
+) -> None:
+    """Write every user's recommendations to a file."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from reelgraph.readers.cells import read_users
+
+    listed = [*(user or ()), *read_users(users)] if users else user
+    console = Console(stderr=True)
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("Users", total=None)
+        written = graph.batch(
+            out,
+            listed,
+            n,
+            method,
+            offset=offset,
+            include_rated=include_rated,
+            hide_avoided=hide_avoided,
+            threads=threads,
+            ray=ray,
+            on_progress=lambda done, total: bar.update(task, completed=done, total=total),
+            **filters,
+            **options,
+        )
+    note(f"Wrote {written.rows:,} rows for {written.users:,} users to {out}, by {written.method}.")
+    if written.empty:
+        note(f"Users with an empty list: {written.empty:,}. `reelgraph recommend USER` says why.")
+    note_if_synthetic(graph)

@@ -1,0 +1,145 @@
+"""rate and search."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from reelgraph.cli import parameters as p
+from reelgraph.cli.output import Format, fail, note, print_csv, print_table, show, show_record
+from reelgraph.cli.parameters import with_table_reading
+from reelgraph.domain import checks
+from reelgraph.domain.errors import InputError, UnknownItemError
+from reelgraph.domain.results import cell
+from reelgraph.ingest.personal.matches import FileReport, Unmatched
+from reelgraph.recommender import Recommender
+
+commands = typer.Typer()
+
+
+def _argument(text: str) -> Any:
+    def refuse_option(given: str | None) -> str | None:
+        # `rate` takes unknown options for arguments, so that a rating can be negative.
+        if given and given.startswith("--"):
+            raise typer.BadParameter(f"No such option: {given}")
+        return given
+
+    return typer.Argument(help=text, callback=refuse_option, show_default=False)
+
+
+def _for_file(flag: str, text: str) -> Any:
+    return typer.Option(flag, help=text, rich_help_panel="Reading files")
+
+
+@commands.command(context_settings={"ignore_unknown_options": True})
+@with_table_reading
+@p.with_graph()
+def rate(
+    graph: Recommender,
+    reading: dict[str, Any],
+    user: Annotated[str, _argument("The user's id. A first rating adds the user.")],
+    item: Annotated[str | None, _argument("The item's id; with --title, its title.")] = None,
+    rating: Annotated[str | None, _argument("Leave it out on data without ratings.")] = None,
+    title: Annotated[bool, typer.Option("--title", help="ITEM is a title.")] = False,
+    timestamp: Annotated[
+        str | None, typer.Option(help="A date, or seconds since 1970. By default, now.")
+    ] = None,
+    file: Annotated[Path | None, _for_file("--file", "A site's export, or title,rating.")] = None,
+    skip_bad_rows: Annotated[bool, _for_file("--skip-bad-rows", "Store the good rows.")] = False,
+    dry_run: Annotated[bool, _for_file("--dry-run", "Match, and store nothing.")] = False,
+    form: p.Output = Format.TABLE,
+) -> None:
+    """Store a rating, or with --file, all of one person's ratings."""
+    if file:
+        if item or title or timestamp:
+            raise typer.BadParameter("--file takes the place of ITEM, RATING and their options.")
+        report = graph.rate_file(
+            user, file, skip_bad_rows=skip_bad_rows, dry_run=dry_run, **reading
+        )
+        _show_report(report, user, dry_run, form)
+    elif item is None:
+        raise typer.BadParameter("Give an ITEM and a RATING, or --file.")
+    elif reading or skip_bad_rows or dry_run:
+        raise typer.BadParameter("--dry-run and the other options for a file need --file.")
+    else:
+        _rate_one(
+            graph, user, graph.find_item(item).item if title else item, rating, timestamp, form
+        )
+    if not dry_run:
+        graph.refresh(if_due=True)
+
+
+def _rate_one(
+    graph: Recommender, user: str, item: str, rating: str | None, when: str | None, form: Format
+) -> None:
+    scale = graph.stats().scale
+    if rating is None and scale:
+        raise InputError(f"Give a RATING from {scale} after the item.")
+    moment = None if when is None else _moment(when)
+    try:
+        graph.rate(user, item, checks.rating(rating, scale), timestamp=moment)
+    except UnknownItemError as error:
+        fail(f"{error} If it is a title, add --title.")
+    stored = next(each for each in graph.ratings(user) if each.item == item)
+    if form is Format.TABLE:
+        note(f"Stored for {user}: {stored.title}{f', {cell(stored.rating)}' if rating else ''}.")
+    else:
+        show_record(stored, form)
+
+
+def _moment(text: str) -> int:
+    # 20240331 is a date, though it could also be a second of 1970.
+    is_date = "-" in text[1:] or re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text)
+    try:
+        return checks.timestamp(datetime.fromisoformat(text) if is_date else text)
+    except (ValueError, InputError):
+        raise InputError(
+            f"--timestamp takes a date such as 2024-03-31 or seconds since 1970, not {text!r}."
+        ) from None
+
+
+def _show_report(report: FileReport, user: str, dry_run: bool, form: Format) -> None:
+    from reelgraph.search.titles import listed
+
+    kind = "a list" if report.layout == "typed" else f"an export from {report.layout}"
+    scale = f", rated from {report.scale}" if report.scale else ""
+    note(f"Read as {kind}{scale}. Rows: {report.rows:,}.")
+    for line in (*report.notes, *(f"Skipped: {row}" for row in report.bad_rows)):
+        note(line)
+
+    missed = [(*row[:-1], listed(row.candidates)) for row in report.unmatched]
+    if form is Format.JSON:
+        show_record(report, form)
+    elif form is Format.CSV:
+        print_csv(Unmatched._fields, missed)
+    else:
+        if dry_run and report.ratings:
+            rows = [[each.item, each.title, cell(each.rating)] for each in report.ratings]
+            print_table(["item", "title", "rating"], rows)
+        if missed:
+            print("\nNot matched:")
+            print_table(Unmatched._fields, [list(map(cell, row)) for row in missed])
+
+    if not report.ratings:
+        fail("No row has both a rating and a match in this catalogue, so nothing is stored.")
+    count = len(report.ratings) if dry_run else report.stored
+    if older := len(report.ratings) - count:
+        note(f"Older than your stored rating of the item, left out: {older:,}.")
+    done = "Would store" if dry_run else "Stored"
+    note(f"{done} for {user}: {count:,}. Not matched: {len(missed):,}.")
+
+
+@commands.command()
+@p.with_graph()
+def search(
+    graph: Recommender,
+    text: Annotated[
+        list[str] | None, typer.Argument(help="A title or part of one.", show_default=False)
+    ] = None,
+    n: p.Count = 10,
+    form: p.Output = Format.TABLE,
+) -> None:
+    """Find items by title. With no text, list the most rated."""
+    show(graph.search(" ".join(text or ()), n), form)

@@ -1,0 +1,1 @@
+"""The records, changes and errors that every other layer speaks in."""

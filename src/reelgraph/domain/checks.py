@@ -1,0 +1,122 @@
+"""What a caller may pass, and the limits on it."""
+
+import math
+import os
+from collections.abc import Collection, Iterable
+from datetime import UTC, datetime
+from decimal import Decimal
+from numbers import Integral, Real
+from pathlib import Path
+
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import (
+    MAX_ID_LENGTH,
+    MIN_TIMESTAMP,
+    Scale,
+    as_id,
+    latest_time,
+    why_too_late,
+)
+
+MAX_RESULTS = 1_000_000
+MAX_TEXT_LENGTH = 10_000
+MAX_YEAR = 9999
+
+
+def as_number(given: object) -> float:
+    """NaN for anything but a finite number or its text."""
+    if isinstance(given, bool) or not isinstance(given, str | Real | Decimal):
+        return math.nan
+    try:
+        value = float(given)
+    except (ValueError, OverflowError):
+        return math.nan
+    return value if math.isfinite(value) else math.nan
+
+
+def whole(given: object, field: str, minimum: int, maximum: int = MAX_RESULTS) -> int:
+    if type(given) is int and minimum <= given <= maximum:
+        return given
+    if isinstance(given, Integral) and not isinstance(given, int):
+        return whole(int(given), field, minimum, maximum)
+    raise InputError(
+        f"{field} must be a whole number from {minimum} to {maximum:,}, not {given!r}.", field
+    )
+
+
+def year(given: object, field: str = "year") -> int | None:
+    return None if given is None else whole(given, field, 1, MAX_YEAR)
+
+
+def share(given: object, field: str) -> float:
+    if not 0 <= (value := as_number(given)) <= 1:
+        raise InputError(f"{field} must be a number from 0 to 1, not {given!r}.", field)
+    return value
+
+
+def text(given: object, field: str, limit: int = MAX_TEXT_LENGTH) -> str:
+    """Text that every store can keep."""
+    if not isinstance(given, str) or not given.strip():
+        raise InputError(f"The {field} must be text that is not blank, not {given!r}.", field)
+    if len(given) > limit:
+        raise InputError(f"The {field} is longer than {limit:,} characters.", field)
+    if "\0" in given or given.encode(errors="replace").decode() != given:
+        raise InputError(f"The {field} {given!r} holds a character that is not text.", field)
+    return given
+
+
+def optional_text(given: object, field: str) -> str | None:
+    return None if given is None else text(given, field)
+
+
+def new_id(given: object, field: str) -> str:
+    return text(as_id(given, field), field, MAX_ID_LENGTH)
+
+
+def several(given: object, field: str) -> list[str]:
+    """None, one id or name, or any number of them."""
+    if given is None:
+        return []
+    many = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    return [as_id(each, field) for each in (given if many else [given])]  # type: ignore[attr-defined]
+
+
+def rating(given: object, scale: Scale | None) -> float | None:
+    """None is a plain interaction. Without a scale, any number will do."""
+    if given is None:
+        return None
+    value = as_number(given)
+    if math.isnan(value) or (scale and not scale.low <= value <= scale.high):
+        within = f" from {scale}" if scale else ""
+        hint = "" if math.isnan(value) else " For another scale, set it first."
+        raise InputError(f"A rating must be a number{within}, not {given!r}.{hint}", "rating")
+    return value + 0.0
+
+
+def timestamp(given: object) -> int:
+    """Whole seconds since 1970. A datetime without a zone is in UTC."""
+    is_date = isinstance(given, datetime)
+    if isinstance(given, datetime):
+        seconds = given.replace(tzinfo=given.tzinfo or UTC).timestamp()
+    else:
+        seconds = as_number(given)
+    if not seconds >= MIN_TIMESTAMP:
+        raise InputError(
+            f"A timestamp must be a datetime or seconds since 1970, not {given!r}.", "timestamp"
+        )
+    if seconds > latest_time():
+        why = why_too_late(math.inf if is_date else seconds)
+        raise InputError(
+            f"The timestamp {given} {why}. Give a date, or seconds since 1970.", "timestamp"
+        )
+    return math.floor(seconds)
+
+
+def output_path(given: str | os.PathLike[str], field: str, endings: Collection[str] = ()) -> Path:
+    path = Path(given).expanduser()
+    if path.is_dir() or (endings and path.suffix.lower() not in endings):
+        ending = f" ending in {' or '.join(endings)}" if endings else ""
+        raise InputError(f"The output must be a file{ending}, not {path}.", field)
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}. Make it first.", field)
+    return path

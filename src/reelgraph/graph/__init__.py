@@ -1,1 +1,0 @@
-"""The graph as arrays: projected from a store, cached, and kept up to date."""

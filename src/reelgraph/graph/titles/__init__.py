@@ -1,1 +1,0 @@
-"""Items by title: a search that forgives, and a match that does not guess."""

@@ -1,0 +1,61 @@
+"""A whole graph as a folder of CSV or Parquet files, which `import` reads back."""
+
+import shutil
+import uuid
+from pathlib import Path
+
+import polars as pl
+
+from reelgraph.domain.dataset import Dataset
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.results import FORMULA_START
+from reelgraph.readers.exports import MANIFEST, manifest_of
+from reelgraph.readers.values import as_enum, per_value
+from reelgraph.stores import Store
+
+FORMATS = ("csv", "parquet")
+
+
+def export(store: Store, folder: Path, form: str) -> dict[str, int]:
+    """Return the number of rows in each file."""
+    if form not in FORMATS:
+        raise InputError(f"The format must be csv or parquet, not {form!r}.", "format")
+    try:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise InputError(f"{folder} is in use. Name a new or empty folder.", "folder")
+        dataset = store.read()
+        _write_whole(dataset, folder, form)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror or error}.", "folder"
+        ) from None
+    return {f"{name}.{form}": len(frame) for name, frame in dataset.tables().items()}
+
+
+def _write_whole(dataset: Dataset, folder: Path, form: str) -> None:
+    # A folder that exists may be a mount point or a shell's working folder, and is not replaced.
+    home = folder if folder.exists() else folder.parent
+    partial = home / f".export.{uuid.uuid4().hex[:8]}.partial"
+    partial.mkdir(parents=True)
+    try:
+        (partial / MANIFEST).write_text(manifest_of(dataset.settings), encoding="utf-8")
+        for name, frame in dataset.tables().items():
+            if form == "csv":
+                frame.with_columns(map(_guarded, frame)).write_csv(partial / f"{name}.csv")
+            else:
+                text = frame.lazy().with_columns(pl.col(pl.Enum).cast(pl.String))
+                text.sink_parquet(partial / f"{name}.parquet")
+        if home != folder:
+            partial.rename(folder)
+            return
+        # With the manifest first, `import` would notice that the other files did not all arrive.
+        for path in sorted(partial.iterdir(), key=lambda path: path.name != MANIFEST):
+            path.rename(folder / path.name)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _guarded(cells: pl.Series) -> pl.Series:
+    if cells.dtype not in (pl.String, pl.Enum):
+        return cells
+    return per_value(cells, lambda text: as_enum(text.str.replace(f"^({FORMULA_START})", "'${1}")))

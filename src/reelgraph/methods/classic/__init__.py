@@ -1,0 +1,1 @@
+"""The tutorials' methods. Their .cypher files define them, and their kernels must agree."""

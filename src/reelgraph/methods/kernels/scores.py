@@ -1,0 +1,177 @@
+"""Adding up scores, and picking the best few in an order that rounding noise cannot change."""
+
+import threading
+
+import numpy as np
+
+from reelgraph.methods.kernels.intrinsics import prefetch
+from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask, kernel
+from reelgraph.snapshot.rows import Rows
+
+# Scores that are equal when rounded to this many parts of one are equal. The Cypher files round
+# alike.
+PRECISION = 1e9
+
+# Entries of four bytes: in a cache line, and fetched ahead in each row.
+_LINE, _AHEAD = 16, 160
+
+_per_thread = threading.local()
+
+
+def scratch(size: int) -> Floats:
+    """This thread's totals by item. They are all NaN, and whoever uses them leaves them so.
+
+    Reusing them makes a request cost what it touches, and not the size of the catalogue.
+    """
+    totals: Floats | None = getattr(_per_thread, "totals", None)
+    if totals is None or len(totals) < size:
+        totals = _per_thread.totals = np.full(size, np.nan)
+    return totals
+
+
+@kernel
+def add_up(
+    sources: Indexes,
+    weights: Floats,
+    start: Indexes,
+    stop: Indexes,
+    column: Indexes,
+    value: Array,
+    levels: Floats | None,
+    allowed: Mask,
+    totals: Floats,
+) -> tuple[Indexes, Floats]:
+    """The allowed items that the sources' edges reach, in no order, each with Σ weight × edge."""
+    room = np.uint64(0)
+    for source in sources:
+        if source < len(start):
+            room += stop[source] - start[source]
+            # Short rows lie far apart, and would otherwise be waited for one after the other.
+            for entry in range(start[source], min(stop[source], start[source] + _AHEAD), _LINE):
+                prefetch(column, entry)
+                prefetch(value, entry)
+    room = min(room, np.uint64(len(allowed)))
+    items, count = np.empty(int(room) + 1, np.uint32), np.uint64(0)
+    # Both loops write every item and advance only for some, which leaves no branch to mispredict.
+    for place, source in enumerate(sources):
+        if source < len(start):
+            weight = weights[place]
+            for entry in range(start[source], stop[source]):
+                edge = value[entry] if levels is None else levels[value[entry]]
+                if levels is None or edge == edge:
+                    item = items[count] = column[entry]
+                    is_new = totals[item] != totals[item]
+                    totals[item] = weight * edge + (0.0 if is_new else totals[item])
+                    count = min(count + np.uint64(is_new), room)
+    scores, kept = np.empty(len(items)), np.uint64(0)
+    for item in items[:count]:
+        items[kept], scores[kept], totals[item] = item, totals[item], np.nan
+        kept += np.uint64(allowed[item])
+    return items[:kept], scores[:kept]
+
+
+@kernel
+def best(
+    indexes: Indexes, scores: Floats, ranks: Floats, count: int, sign: float, above: float
+) -> tuple[Indexes, Floats]:
+    """The `count` indexes with the highest `sign * score` over `above`, and their scores.
+
+    Equal scores go by `ranks[index]`, lowest first. NaN is no score.
+    """
+    count = min(count, len(scores))
+    # A heap of the places of the best so far, with the worst of them on top.
+    keys, heap = np.full(count, -np.inf), np.zeros(count, np.uint32)
+    size, bar = 0, above if count else np.inf
+    least_key = np.floor(above * PRECISION + 0.5)
+    for place in range(len(scores)):
+        if sign * scores[place] > bar:
+            key = np.floor(sign * scores[place] * PRECISION + 0.5)
+            if key <= least_key or key < keys[0]:
+                continue
+            if key > keys[0] or ranks[indexes[place]] < ranks[indexes[heap[0]]]:
+                keys[0], heap[0], size = key, place, min(size + 1, count)
+                _sink(keys, heap, indexes, ranks, count)
+                if size == count:
+                    bar = (keys[0] - 1 - abs(keys[0]) * 1e-15) / PRECISION
+    chosen, their_scores = np.empty(size, np.uint32), np.empty(size)
+    for end in range(count - 1, -1, -1):
+        if end < size:
+            chosen[end], their_scores[end] = indexes[heap[0]], scores[heap[0]]
+        keys[0], heap[0] = keys[end], heap[end]
+        _sink(keys, heap, indexes, ranks, end)
+    return chosen, their_scores
+
+
+@kernel
+def merge(
+    items: Indexes, scores: Floats, more_items: Indexes, more_scores: Floats, totals: Floats
+) -> tuple[Indexes, Floats]:
+    """Two sets of scored items as one. An item in both gets the sum."""
+    merged, sums = np.concatenate((items, more_items)), np.empty(len(items) + len(more_items))
+    for place, item in enumerate(more_items):
+        totals[item] = more_scores[place]
+    for place, item in enumerate(items):
+        more, totals[item] = totals[item], np.nan
+        sums[place] = scores[place] + (more if more == more else 0.0)
+    count = len(items)
+    for item in more_items:
+        if totals[item] == totals[item]:
+            merged[count], sums[count], totals[item] = item, totals[item], np.nan
+            count += 1
+    return merged[:count], sums[:count]
+
+
+@kernel
+def best_for_each(
+    sources: Rows,
+    table: Rows,
+    recent: Rows,
+    left_out: Rows,
+    allowed: Mask,
+    ranks: Floats,
+    count: int,
+) -> tuple[Array, Array]:
+    """`add_up` along both tables, then `best`, for each row of sources. Short lists end in NaN."""
+    items = np.zeros((len(sources.start), count), np.uint32)
+    scores, totals = np.full(items.shape, np.nan), np.full(len(allowed), np.nan)
+    mine = allowed.copy()
+    for row in range(len(items)):
+        own = slice(sources.start[row], sources.stop[row])
+        origins, weights = sources.column[own], sources.value[own]
+        rated = left_out.column[left_out.start[row] : left_out.stop[row]]
+        for item in rated:
+            mine[item] = False
+        start, stop, column, value = table
+        reached, sums = add_up(origins, weights, start, stop, column, value, None, mine, totals)
+        if len(recent.column):
+            start, stop, column, value = recent
+            more = add_up(origins, weights, start, stop, column, value, None, mine, totals)
+            reached, sums = merge(reached, sums, more[0], more[1], totals)
+        reached, sums = best(reached, sums, ranks, count, 1.0, 0.0)
+        for place in range(len(reached)):
+            items[row, place], scores[row, place] = reached[place], sums[place]
+        for item in rated:
+            mine[item] = allowed[item]
+    return items, scores
+
+
+@kernel
+def _sink(keys: Floats, heap: Indexes, indexes: Indexes, ranks: Floats, size: int) -> None:
+    """Move the top of a heap of `size` down to where it belongs."""
+    key, held, at = keys[0], heap[0], 0
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
+        if child + 1 < size and (
+            keys[child + 1] < keys[child]
+            or (
+                keys[child + 1] == keys[child]
+                and ranks[indexes[heap[child + 1]]] > ranks[indexes[heap[child]]]
+            )
+        ):
+            child += 1
+        if keys[child] > key or (
+            keys[child] == key and ranks[indexes[heap[child]]] <= ranks[indexes[held]]
+        ):
+            break
+        keys[at], heap[at], at = keys[child], heap[child], child
+    keys[at], heap[at] = key, held

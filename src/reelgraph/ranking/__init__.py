@@ -1,0 +1,1 @@
+"""From a request and evidence to a list with reasons."""

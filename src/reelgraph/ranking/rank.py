@@ -1,0 +1,274 @@
+"""From evidence to an ordered page of items: exclusion, filters, ties, variety and fallback."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from reelgraph.domain.errors import InputError, suggest
+from reelgraph.methods.base import Method
+from reelgraph.methods.classic.neighbors import Avoid
+from reelgraph.methods.content import Content
+from reelgraph.methods.evidence import Candidates, Evidence, Part
+from reelgraph.methods.kernels.scores import PRECISION, best, best_for_each
+from reelgraph.methods.popular import Popular
+from reelgraph.methods.tables import TableEvidence
+from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.catalogue import GENRE, Links
+from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.ratings import NO_HISTORY
+from reelgraph.snapshot.rows import Rows
+
+# Variety reorders this many of the best items, whatever the page, so that pages never overlap.
+VARIETY_POOL = 100
+# What fills a short list, each with its share of the score.
+_PADDING = ((Content(), 0.98), (Popular(), 0.02))
+
+
+class Request(NamedTuple):
+    """Which items are wanted. An item must have all the genres and people named."""
+
+    n: int = 10
+    offset: int = 0
+    genres: Sequence[str] = ()
+    people: Sequence[str] = ()
+    min_year: int | None = None
+    max_year: int | None = None
+    exclude: Sequence[str] = ()
+    include_rated: bool = False
+    hide_avoided: bool = False
+    variety: float = 0.0
+
+
+class Ranked(NamedTuple):
+    """A page of items. `evidence` is what their scores come from, padding included."""
+
+    items: Indexes
+    scores: Floats
+    evidence: Evidence
+
+    def fallback(self) -> Mask | None:
+        """Which items only fill the list. None if it needed no filling."""
+        return self.evidence.is_fallback[self.items] if isinstance(self.evidence, Padded) else None
+
+
+def rank(
+    snapshot: Snapshot, history: History, evidence: Evidence, request: Request, pad: bool = False
+) -> Ranked:
+    """With `pad`, or where the evidence has a floor, a short or weak list is `Padded`."""
+    allowed = allowed_items(snapshot, history, request)
+    end = request.offset + request.n
+    wanted = max(end, VARIETY_POOL) if request.variety else end
+    ranks, sign = snapshot.catalogue.ids.ranks, -1.0 if evidence.lowest_first else 1.0
+    items, scores = best(*evidence.candidates(allowed, wanted), ranks, wanted, sign, evidence.above)
+    floor = evidence.floor()
+    if (pad or floor) and (len(items) < wanted or scores.item(-1) <= floor):
+        evidence = Padded(snapshot, history, evidence, pad)
+        candidates = evidence.candidates(allowed, wanted)
+        items, scores = best(*candidates, ranks, wanted, sign, evidence.above)
+    if request.variety or request.offset:
+        links, page = snapshot.catalogue.links, slice(request.offset, end)
+        order = (
+            _varied(links, items, sign * scores, request.variety)[page] if request.variety else page
+        )
+        items, scores = items[order], scores[order]
+    return Ranked(items, scores, evidence)
+
+
+class Lists(NamedTuple):
+    """Users' lists, end to end."""
+
+    users: Indexes
+    lengths: Array
+    items: Indexes
+    scores: Floats
+    fallback: Mask
+
+    def places(self) -> Array:
+        """Each item's place in its list, from 0."""
+        starts = np.cumsum(self.lengths) - self.lengths
+        places: Array = np.arange(len(self.items)) - starts.repeat(self.lengths)
+        return places
+
+
+def rank_each(
+    snapshot: Snapshot, users: Indexes, method: Method, request: Request, pad: bool
+) -> Lists:
+    """What `rank` gives for each of these users."""
+    histories = [*map(snapshot.ratings.of, users.tolist())]
+    evidence = [method.evidence(snapshot, history) for history in histories]
+    full, items, scores = _rank_together(snapshot, histories, evidence, request)
+    rest = np.flatnonzero(~full)
+    others = [
+        rank(snapshot, histories[each], evidence[each], request, pad) for each in rest.tolist()
+    ]
+    lengths = np.full(len(users), request.n)
+    lengths[rest] = [len(ranked.items) for ranked in others]
+    is_full = full.repeat(lengths)
+    lists = Lists(
+        users, lengths, *(np.zeros(len(is_full), kind) for kind in (np.uint32, float, bool))
+    )
+    lists.items[is_full], lists.scores[is_full] = items.ravel(), scores.ravel()
+    for end, ranked in zip(lengths.cumsum()[rest].tolist(), others, strict=True):
+        own = slice(end - len(ranked.items), end)
+        lists.items[own], lists.scores[own], lists.fallback[own] = *ranked[:2], ranked.fallback()
+    return lists
+
+
+def _rank_together(
+    snapshot: Snapshot, histories: list[History], evidence: list[Evidence], request: Request
+) -> tuple[Mask, Array, Array]:
+    """Run the kernels of `rank` for many at once, since Python for each would hold the GIL.
+
+    That works for plain table evidence of one scoring, under filters that are the same for all.
+    Returns who got a full list that needs no padding, and those lists.
+    """
+    full, end = np.zeros(len(evidence), np.bool_), request.offset + request.n
+    plain = {row: each for row, each in enumerate(evidence) if type(each) is TableEvidence}
+    ranks = snapshot.catalogue.ids.ranks
+    if not plain or request.variety or request.hide_avoided or end > len(ranks):
+        return full, np.empty(0, np.uint32), np.empty(0)
+    scoring = next(iter(plain.values())).scoring
+    rows = [
+        row
+        for row, each in plain.items()
+        if each.scoring is scoring and each.history is histories[row]
+    ]
+    if not rows:
+        return full, np.empty(0, np.uint32), np.empty(0)
+    items, ratings, times, _ = zip(*(histories[row] for row in rows), strict=True)
+    lengths = np.fromiter(map(len, items), np.uint32)
+    rated = Rows.packed(lengths, np.concatenate(items), np.concatenate(ratings))
+    sources, norms = scoring.weighing.weigh_each(rated, np.concatenate(times))
+    left_out = rated._replace(stop=rated.start) if request.include_rated else rated
+    allowed = allowed_items(snapshot, NO_HISTORY, request)
+    found, scores = best_for_each(
+        sources, scoring.table, scoring.recent, left_out, allowed, ranks, end
+    )
+    full[rows] = enough = scores[:, -1] > scoring.weak_edge * norms
+    return full, found[enough, request.offset :], scores[enough, request.offset :]
+
+
+class Padded(Evidence):
+    """A method's evidence, filled up with items like the history's and, with `pad`, popular ones.
+
+    Padding scores no more than the evidence's floor or, if it has none, than its weakest score.
+    An item takes the higher of its two scores, and is then marked in `is_fallback`. So all scores
+    compare, and none depends on the filters.
+    """
+
+    def __init__(self, snapshot: Snapshot, history: History, evidence: Evidence, pad: bool) -> None:
+        everything = np.ones(len(snapshot.catalogue.ids), np.bool_)
+        unseen = everything.copy()
+        unseen[history.items] = False
+        own = _by_item(evidence, everything, np.nan)
+        ceiling = evidence.floor() or own[own > 1 / PRECISION].min(initial=2.0) / 2
+        terms, scores = [], np.zeros(len(own))
+        for method, share in _PADDING if pad else _PADDING[:1]:
+            term = method.evidence(snapshot, history)
+            unscaled = _by_item(term, unseen, 0.0)
+            factor = share * ceiling / (unscaled.max(initial=0) or np.inf)
+            terms.append(term * factor)
+            scores += factor * unscaled
+        self.is_fallback = (scores > 0) & ~((own >= scores) | (own < 0))
+        # An item that a dislike speaks against is no better for being popular.
+        self.is_fallback[evidence.opposed(everything)] = False
+        self._scores = np.where(self.is_fallback, scores, own)
+        self._evidence, self._padding = evidence, sum(terms[1:], terms[0])
+        self.lowest_first, self.above = evidence.lowest_first, evidence.above
+
+    def candidates(self, allowed: Mask, wanted: int) -> Candidates:
+        items = np.flatnonzero(allowed & (self._scores > self.above))
+        return items.astype(np.uint32), self._scores[items]
+
+    def parts(self, item: int) -> list[Part]:
+        return (self._padding if self.is_fallback[item] else self._evidence).parts(item)
+
+    def neighbors_of(self, items: Indexes) -> tuple[Indexes, Mask] | None:
+        return self._evidence.neighbors_of(items)
+
+
+def _by_item(evidence: Evidence, allowed: Mask, missing: float) -> Floats:
+    items, scores = evidence.candidates(allowed, len(allowed))
+    by_item = np.full(len(allowed), missing)
+    by_item[items] = scores
+    return by_item
+
+
+def allowed_items(snapshot: Snapshot, history: History, request: Request) -> Mask:
+    catalogue = snapshot.catalogue
+    allowed = catalogue.visible.copy()
+    if not request.include_rated:
+        allowed.put(history.items, False)
+    for item in request.exclude:
+        allowed[snapshot.item_index(item)] = False
+    for genre in request.genres:
+        allowed &= _having(catalogue.links, genre_features(catalogue.links, genre))
+    for person in request.people:
+        allowed &= _having(catalogue.links, person_features(catalogue.links, person))
+    if request.min_year is not None:
+        allowed &= catalogue.years >= max(request.min_year, 1)
+    if request.max_year is not None:
+        allowed &= (catalogue.years <= request.max_year) & (catalogue.years > 0)
+    if request.hide_avoided:
+        avoided, _ = Avoid().evidence(snapshot, history).candidates(allowed, len(allowed))
+        allowed[avoided] = False
+    return allowed
+
+
+def genre_features(links: Links, genre: str) -> list[int]:
+    found = [index for name, index in links.genres.items() if name.casefold() == genre.casefold()]
+    if not found:
+        choices = suggest(genre, links.genres) if links.genres else " No item has a genre."
+        raise InputError(f"Unknown genre {genre!r}.{choices}", "genre")
+    return found
+
+
+def person_features(links: Links, person: str) -> list[int]:
+    found = links.people(person)
+    if not found:
+        raise InputError(f"Unknown person {person!r}. Give a credited name or its id.", "person")
+    ids = sorted(set(links.ids.take(found)))
+    if len(ids) > 1:
+        raise InputError(
+            f"Several people are called {person!r}. Give one of their ids: {', '.join(ids)}.",
+            "person",
+        )
+    return found
+
+
+def _having(links: Links, features: list[int]) -> Mask:
+    mask = np.zeros(links.item_count, np.bool_)
+    for feature in features:
+        mask[links.by_feature.columns_of(feature)] = True
+    return mask
+
+
+def _varied(links: Links, items: Indexes, scores: Floats, variety: float) -> list[int]:
+    """An order that trades each item's score against its likeness to the items before it.
+
+    Likeness is the cosine of their genres, people and tags, with genres weighing as much as the
+    rest together.
+    """
+    pool = min(len(items), VARIETY_POOL)
+    if pool < 3:
+        return list(range(len(items)))
+    rows = [links.by_item.columns_of(item) for item in items[:pool]]
+    features, columns = np.unique(np.concatenate(rows), return_inverse=True)
+    has = np.zeros((pool, len(features)))
+    has[np.repeat(np.arange(pool), [len(row) for row in rows]), columns] = 1
+    likeness = np.zeros((pool, pool))
+    is_genre = links.kinds[features] == GENRE
+    for part in (has[:, is_genre], has[:, ~is_genre]):
+        unit = part / np.sqrt(np.maximum(part.sum(axis=1, keepdims=True), 1))
+        likeness += unit @ unit.T / 2
+    spread = max(scores[0] - scores[pool - 1], 1 / PRECISION)
+    merit = (1 - variety) * (scores[:pool] - scores[pool - 1]) / spread
+    order: list[int] = []
+    nearest = np.zeros(pool)
+    for _ in range(pool):
+        order.append(int(np.round((merit - 2 * variety * nearest) * PRECISION).argmax()))
+        merit[order[-1]] = -np.inf
+        nearest = np.maximum(nearest, likeness[order[-1]])
+    return order + list(range(pool, len(items)))

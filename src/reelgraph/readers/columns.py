@@ -1,0 +1,342 @@
+"""What a table is about, and what each of its columns means."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.records import latest_time
+from reelgraph.readers import matrices
+from reelgraph.readers.names import THINGS, USUAL_NAMES, flag, plain, stem, words
+from reelgraph.readers.table import Table
+from reelgraph.readers.times import as_timestamps
+from reelgraph.readers.values import as_numbers, trimmed
+
+# The column that the user named for a meaning. None: let no column have that meaning.
+Named: TypeAlias = Mapping[str, str | None]
+
+EXTERNAL_IDS = ("imdb_id", "tmdb_id")
+ABOUT_ITEMS = ("title", "year", "genres", *EXTERNAL_IDS, "directors", "actors")
+_MEANINGS = {
+    "ratings": ("user", "item", "rating", "timestamp", *ABOUT_ITEMS),
+    "interactions": ("user", "item", "timestamp", *ABOUT_ITEMS),
+    "tags": ("user", "item", "tag", "timestamp"),
+    "items": ("item", *ABOUT_ITEMS),
+    "users": ("user", "name"),
+    "people": ("person", "name"),
+    "credits": ("item", "person", "name", "job", "role", "billing"),
+    "TMDB credits": ("item", "title", "actors", "crew"),
+}
+_CATALOGUES = ("movies", "items", "films", "books", "products")
+# The columns of files that have no header, by the file's name.
+HEADERLESS: Mapping[str, tuple[str, ...]] = {
+    **dict.fromkeys(_CATALOGUES, ("item", "title", "genres")),
+    "u.item": ("item", "title", "year"),
+    "u.user": ("user",),
+    "users": ("user",),
+    "tags": ("user", "item", "tag", "timestamp"),
+    "links": ("item", "imdb_id", "tmdb_id"),
+}
+_MOVIELENS_RATINGS = ("u.data", "ratings.dat")
+_PERSONAL = ("your rating", "my rating", "letterboxd uri")
+_AMOUNTS = re.compile(
+    r"(id|no|number|code)$|count|quantity|qty|plays|clicks|views|weight|price|amount|index"
+)
+_ID = re.compile(r"( id|(?<!pa)(?<!val)(?<=..)id|code|key|sku)$")  # but not paid or valid
+# Such ids name a row, a visit or a region, and never a user or an item.
+_OTHER_ID = re.compile(
+    r"order|invoice|transaction|session|review|rating|event|row|basket|zip|postal|country|language"
+)
+_DATE = (
+    r"^(\d{4}[-/.]\w+[-/.]\d|\w+[-/. ]+\w+[-/., ]+\d{4}\b|\d+[-/]\w+[-/]\d\d\b|\d\d\.\d\d\.\d\d$)"
+)
+_SAMPLE_ROWS = 100_000
+_ENOUGH_REPEATS = 20
+_YEAR_2000 = 946_684_800
+_LONGEST_TITLE = 100
+_EARLIEST_TIME = 10**8  # 1973 in seconds, and far above any rating
+
+
+class UnknownLayoutError(InputError):
+    """A table that holds nothing that a graph is made of."""
+
+
+class Columns(NamedTuple):
+    kind: str
+    columns: dict[str, str]
+
+
+def layout_of(table: Table, named: Named) -> Columns:
+    found = _by_name(table, named) if table.has_header else _by_position(table, named)
+    matrices.refuse_matrix(table, found)
+    if table.has_header:
+        _add_user(table, found, named)
+        _add_item(table, found)
+    _add_title(table, found, named)
+    kind = _kind(table, found)
+    if "timestamp" in _MEANINGS[kind] and "timestamp" not in {*found, *named}:
+        _add_time(table, found)
+    for meaning in _MEANINGS[kind]:
+        if len(rivals := found.get(meaning, [])) > 1:
+            raise _unclear(table, meaning, rivals)
+    if kind == "interactions" and "rating" not in named:
+        _refuse_unnamed_ratings(table, found)
+    return Columns(
+        kind, {meaning: found[meaning][0] for meaning in _MEANINGS[kind] if meaning in found}
+    )
+
+
+def _unclear(table: Table, meaning: str, rivals: Sequence[str]) -> InputError:
+    flags = " or ".join(flag(meaning, column) for column in rivals)
+    return InputError(
+        f"In {table.name}, the {meaning} could be in the column {' or '.join(rivals)}."
+        f" Say which: {flags}.",
+        "columns",
+    )
+
+
+def _by_name(table: Table, named: Named) -> dict[str, list[str]]:
+    found = {
+        meaning: [column]
+        for meaning, name in named.items()
+        if name and (column := name if name in table.columns else table.find(name))
+    }
+    free = {column: plain(column) for column in table.columns if [column] not in found.values()}
+    for meaning, ranks in USUAL_NAMES.items():
+        if meaning in found or named.get(meaning, "") is None:
+            continue
+        for rank in ranks:
+            if rivals := [column for column, name in free.items() if name in rank]:
+                found[meaning] = rivals
+                free = {column: name for column, name in free.items() if column not in rivals}
+                break
+    return found
+
+
+def _by_position(table: Table, named: Named) -> dict[str, list[str]]:
+    found = {meaning: [name] for meaning, name in named.items() if name in table.columns}
+    meanings = HEADERLESS.get(stem(table.name), ())
+    if stem(table.name) in _CATALOGUES:
+        # Amazon's Books.csv holds ratings, and Netflix has the year where others have the title.
+        if "title" in found:
+            return {"item": ["1"], **found}
+        if _hold_numbers(table, "3", at_most=10):
+            meanings = ()
+        elif _hold_numbers(table, "2") or _hold_numbers(table, "3"):
+            return found
+    if meanings:
+        found = {}  # the numbers were meant for the ratings beside this file
+    elif len(table.columns) > 4:
+        return found
+    else:
+        meanings = ("user", "item", "rating", "timestamp")
+        if len(table.columns) == 3 and "rating" not in found and _hold_times(table, "3"):
+            meanings = ("user", "item", "timestamp")
+        if not (found or table.name.endswith(_MOVIELENS_RATINGS)):
+            table.notes.append(
+                "has no header, so its columns were taken in order. If that is wrong, number"
+                " them, as in --item-column 1 --user-column 2"
+            )
+    free = [column for column in table.columns if [column] not in found.values()]
+    missing = [meaning for meaning in meanings if meaning not in found]
+    found |= {meaning: [column] for meaning, column in zip(missing, free, strict=False)}
+    return {m: rivals for m, rivals in found.items() if named.get(m, "") is not None}
+
+
+def _hold_numbers(table: Table, column: str, at_most: float = math.inf) -> bool:
+    if column not in table.columns:
+        return False
+    cells = table.cells[column].head(100)
+    return (as_numbers(trimmed(cells)) <= at_most).sum() > len(cells) / 2
+
+
+def _hold_times(table: Table, column: str) -> bool:
+    """Dates speak for themselves. A large number may be an id, so its name must suggest a time."""
+    cells = trimmed(table.cells[column].drop_nulls().head(100)).drop_nulls()
+    hinted = not table.has_header or re.search(r"date|time|stamp| (at|on|ts)$", words(column))
+    times = cells if hinted else cells.filter(cells.str.contains(_DATE))
+    if not table.has_header:  # there, 30000 is more likely a count than a spreadsheet's day
+        times = times.filter(as_numbers(times).fill_null(math.inf) > _EARLIEST_TIME)
+    seconds = as_timestamps(times, "day-first").fill_null(as_timestamps(times, "month-first"))
+    return (seconds > _EARLIEST_TIME).sum() > len(cells) / 2
+
+
+def _spare(table: Table, found: Mapping[str, list[str]]) -> list[str]:
+    return [c for c in table.columns if not any(c in columns for columns in found.values())]
+
+
+def _spare_ids(table: Table, found: Mapping[str, list[str]]) -> list[str]:
+    ids = (c for c in _spare(table, found) if _ID.search(words(c)))
+    return [column for column in ids if not _OTHER_ID.match(plain(column))]
+
+
+def _repeats(table: Table, *columns: str) -> int:
+    """How many rows are like an earlier one in these columns."""
+    sample = table.cells.select(list(set(columns))).head(_SAMPLE_ROWS)
+    return len(sample) - sample.n_unique()
+
+
+def _add_user(table: Table, found: dict[str, list[str]], named: Named) -> None:
+    """A person without a part in the item is a user. A session is one only if nobody else is."""
+    if "user" in found:
+        return
+    session = table.find("session id", "session")
+    credited = found.keys() & {"name", "job", "role", "billing"} or "person" in named
+    if {"person", "item"} <= found.keys() and not credited:
+        person = found["person"][0]
+        timed = any(_hold_times(table, column) for column in _spare(table, found))
+        if session or timed or found.keys() & {"rating", "timestamp", "tag"}:
+            found["user"] = found.pop("person")
+        elif plain(person) != "nconst" and not re.search("credit|cast|actor", stem(table.name)):
+            raise InputError(
+                f"In {table.name}, {person} may name users or actors. Say which:"
+                f" {flag('user', person)} or {flag('person', person)}.",
+                "columns",
+            )
+    elif session:
+        others = _spare_ids(table, found) if "item" in found else []
+        owners = [c for c in others if _repeats(table, session, c) == _repeats(table, session)]
+        found["user"] = [*owners, session]
+
+
+def _add_item(table: Table, found: dict[str, list[str]]) -> None:
+    """Where no usual name marks the item: `id`, an external id, another id, or else the title."""
+    if "item" in found:
+        return
+    ids, external = _spare_ids(table, found), [m for m in EXTERNAL_IDS if m in found]
+    if (column := table.find("id")) and not found.keys() & {"user", "person"}:
+        found["user" if _lists_users(table) else "item"] = [column]
+    elif external:
+        found["item"] = found[external[0]]
+    elif "user" in found:
+        user = found["user"][0]
+        if not found.keys() & {"rating", "title"}:
+            # A list of users names each once, and a table of friends pairs users with users.
+            users = trimmed(table.cells[user].unique()).implode()
+            ids = [c for c in ids if not trimmed(table.cells[c].unique()).is_in(users).all()]
+            ids = ids if _repeats(table, user) or not _lists_users(table) else []
+        if rivals := [c for c in ids if _names_titles(table, c, found)] or found.get("title"):
+            found["item"] = rivals
+    elif "title" in found and ("rating" not in found or "genres" in found):
+        first = [c for c in _spare(table, found) if c == table.columns[0] and not c.isdigit()]
+        if first and not ids and not _repeats(table, *first):
+            found["item"] = first + found["title"]
+        else:
+            found["item"] = [c for c in ids if not _repeats(table, c)] or found["title"]
+
+
+def _names_titles(table: Table, column: str, found: Mapping[str, list[str]]) -> bool:
+    """The id of a shop or a genre stands beside many titles. That of an item does not."""
+    title = found.get("title", [column])[0]
+    return _repeats(table, column, title) >= _repeats(table, column) / 2
+
+
+def _add_time(table: Table, found: dict[str, list[str]]) -> None:
+    if dated := [column for column in _spare(table, found) if _hold_times(table, column)]:
+        found["timestamp"] = dated
+        # A date that never varies for a user or an item may be that of a birth or a release.
+        for key in (found["user"][0], found["item"][0]):
+            if _repeats(table, key, *dated) == _repeats(table, key) >= _ENOUGH_REPEATS:
+                raise _unclear(table, "timestamp", [*dated, "none"])
+    elif counted := [column for column in _spare(table, found) if _may_count_time(table, column)]:
+        raise _unclear(table, "timestamp", [*counted, "none"])
+
+
+def _may_count_time(table: Table, column: str) -> bool:
+    """Whether all its numbers would be recent times, as seconds or a spreadsheet's days."""
+    numbers = as_numbers(table.cells[column].head(100)).drop_nulls()
+    if numbers.is_empty() or _AMOUNTS.search(plain(column)):
+        return False
+    return as_timestamps(numbers, None).is_between(_YEAR_2000, latest_time()).fill_null(False).all()
+
+
+def _add_title(table: Table, found: dict[str, list[str]], named: Named) -> None:
+    if {"item", "name"} <= found.keys() and not found.keys() & {"person", "job", "role", "user"}:
+        (name, *_), (item, *_) = found.pop("name"), found["item"]
+        # In `name,movie,rating` the name is a person's; in `id,name,rating` it is the item's.
+        is_first = table.columns.index(name) < table.columns.index(item)
+        is_person = is_first and "rating" in found and plain(item) in THINGS
+        found.setdefault("user" if is_person else "title", [name])
+    if "item" not in found or "title" in named:
+        return
+    if "title" not in found and plain(found["item"][0]).endswith("title"):
+        found["title"] = found["item"]
+    if "title" not in found and (column := table.find("description")):
+        lengths = trimmed(table.cells[column].head(1000)).str.len_chars()
+        if (lengths <= _LONGEST_TITLE).all():  # an order's line, and not a synopsis
+            found["title"] = [column]
+    if found.get("title") == found["item"]:
+        table.notes.append("has no item ids, so its titles serve as ids")
+
+
+def _lists_users(table: Table) -> bool:
+    return "user" in stem(table.name) or table.name.endswith(".user")
+
+
+def _refuse_unnamed_ratings(table: Table, found: Mapping[str, list[str]]) -> None:
+    """Read as plain interactions, the items that people hated would count as their favourites."""
+    for column in _spare(table, found) if table.has_header else ():
+        if column.isdigit() or _AMOUNTS.search(plain(column)):
+            continue
+        numbers = as_numbers(cells := trimmed(table.cells[column].head(1000)).drop_nulls())
+        on_a_scale = numbers.is_between(0, 10).all() and (numbers > 1).any()
+        if numbers.count() > len(cells) / 2 and (on_a_scale or "rating" in plain(column)):
+            raise InputError(
+                f"{table.name} has no rating column that is known by its name, but {column} may"
+                f" hold ratings. If so, use {flag('rating', column)}; for plain interactions,"
+                f" {flag('rating', 'none')}.",
+                "columns",
+            )
+
+
+def _kind(table: Table, found: Mapping[str, list[str]]) -> str:
+    def has(*meanings: str) -> bool:
+        return all(meaning in found for meaning in meanings)
+
+    if has("user", "item"):
+        return "ratings" if has("rating") else "tags" if has("tag") else "interactions"
+    if has("item", "actors", "crew"):
+        return "TMDB credits"
+    if has("item", "person") or has("item", "name"):
+        return "credits"
+    described = any(map(has, ABOUT_ITEMS)) or stem(table.name) in _CATALOGUES
+    if has("item") and described and not (has("rating") and _are_ratings(table, found["item"][0])):
+        return "items"
+    if has("user") and not has("rating") and (has("name") or _lists_users(table)):
+        return "users"
+    if has("person", "name"):
+        return "people"
+    raise _unknown(table, found)
+
+
+def _are_ratings(table: Table, item: str) -> bool:
+    """A catalogue may have a rating too, but names each item once and is not called ratings."""
+    repeats = table.cells[item].n_unique() < 0.9 * len(table)
+    return repeats or "rating" in stem(table.name) or bool(table.find(*_PERSONAL))
+
+
+def _unknown(table: Table, found: Mapping[str, list[str]]) -> InputError:
+    if not table.has_header:
+        return UnknownLayoutError(
+            f"{table.name} has no header to tell what its columns mean. Number them, as in"
+            " --user-column 1 --item-column 2 --rating-column 3, or --column title=2; or, if each"
+            " line holds a user and then that user's items, use --item-lists.",
+            "columns",
+        )
+    personal = "use `reelgraph rate USER --file FILE`."
+    if "user" not in found and "rating" in found and table.find(*_PERSONAL):
+        return InputError(f"{table.name} holds one person's ratings, so {personal}", "file")
+    missing = [meaning for meaning in ("user", "item") if meaning not in found]
+    message = (
+        f"{table.name} has no {' or '.join(missing)} column that is known by its name. Its columns"
+        f" are {', '.join(table.columns[:30])}. Name the right ones with"
+        f" {' '.join(map(flag, missing))}."
+    )
+    if matrices.is_matrix(table):
+        message += f" {matrices.ADVICE}"
+    if "rating" in found and "user" not in found:
+        message += f" For one person's ratings, {personal}"
+    # Ratings must never be passed over, even in a folder of other things.
+    has_ratings = "rating" in found or "rating" in stem(table.name)
+    return (InputError if has_ratings else UnknownLayoutError)(message, "columns")

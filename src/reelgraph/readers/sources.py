@@ -1,0 +1,207 @@
+"""From sources of any kind to tables whose meaning is known."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple, get_args
+
+import polars as pl
+
+from reelgraph.domain import limits
+from reelgraph.domain.dataset import SCHEMAS, Dataset
+from reelgraph.domain.errors import InputError, suggest
+from reelgraph.domain.records import Scale, Settings
+from reelgraph.readers import exports, feedback, folders, matrices
+from reelgraph.readers.archives import File, reading
+from reelgraph.readers.cells import as_file, frame_table, read_tables
+from reelgraph.readers.columns import HEADERLESS, Columns, UnknownLayoutError, layout_of
+from reelgraph.readers.contents import read_columns
+from reelgraph.readers.names import USUAL_NAMES, stem
+from reelgraph.readers.table import Table
+from reelgraph.readers.text import Hints
+from reelgraph.readers.times import DateOrder
+
+# In a folder, a file with no header is read only if its name says what it holds.
+_TELLING_NAMES = (*HEADERLESS, "u.data", "rating", "interaction", "train", "valid", "test")
+
+_SAMPLE_BYTES = 1 << 16
+
+
+class Options(NamedTuple):
+    """How to read. `progress` is told what is going on, and how much of it is done, if known."""
+
+    columns: Mapping[str, str | int | None] = MappingProxyType({})
+    scale: Scale | None = None
+    dates: DateOrder | None = None
+    encoding: str | None = None
+    item_lists: bool = False
+    matrix: matrices.Side | None = None
+    zeros: feedback.Zeros | None = None
+    negative: feedback.Negative = MappingProxyType({})
+    skip_bad_rows: bool = False
+    progress: Callable[[str, float | None], None] = lambda step, share: None
+
+
+class Graph(NamedTuple):
+    """A source that is another database."""
+
+    name: str
+    dataset: Dataset
+
+
+class Found(NamedTuple):
+    """A table that was read, or, with no `table`, a whole graph.
+
+    Only graphs and their exports have `settings`, and their `frames` are named as a dataset's.
+    """
+
+    name: str
+    layout: Columns
+    frames: dict[str, pl.DataFrame]
+    table: Table | None = None
+    settings: Settings | None = None
+
+    @property
+    def ratings(self) -> pl.Series:
+        none = pl.Series("rating", dtype=pl.Float64)
+        return self.frames["ratings"]["rating"] if "ratings" in self.frames else none
+
+    def good_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame if self.table is None else self.table.good_rows(frame)
+
+
+class Gatherer:
+    def __init__(self, options: Options) -> None:
+        columns, negative = options.columns, options.negative
+        if not isinstance(columns, Mapping):
+            raise InputError('columns must map meanings to names: {"user": "Customer"}.', "columns")
+        if not isinstance(negative, Mapping) or not all(
+            isinstance(values, list | tuple | set) for values in negative.values()
+        ):
+            raise InputError('negative must map columns to lists: {"event": ["meh"]}.', "negative")
+        for meaning in options.columns.keys() - USUAL_NAMES.keys():
+            choices = suggest(str(meaning), USUAL_NAMES)
+            raise InputError(f"A column cannot mean {meaning!r}.{choices}", "columns")
+        for name, kind in (("matrix", matrices.Side), ("zeros", feedback.Zeros)):
+            if getattr(options, name) not in (None, *get_args(kind)):
+                raise InputError(f"{name} must be {' or '.join(get_args(kind))}.", name)
+        self.options, self.progress = options, options.progress
+        self.named = {m: None if name is None else str(name) for m, name in options.columns.items()}
+        self.notes: list[str] = []
+
+    def gather(self, sources: Sequence[Any]) -> list[Found]:
+        if not sources:
+            raise InputError("Name a file, folder or table to import.", "file")
+        with reading("the source"):
+            found = [each for source in sources for each in self._from_source(source)]
+        used = {meaning for each in found for meaning in each.layout.columns}
+        tables = [each.table for each in found if each.table is not None]
+        for meaning, name in self.named.items():
+            if name and not (meaning in used and any(table.find(name) for table in tables)):
+                columns = dict.fromkeys(column for table in tables for column in table.columns)
+                raise InputError(
+                    f"No table has a column {name!r} that can be its {meaning}."
+                    f" The columns are {', '.join(columns)}.",
+                    "columns",
+                )
+        for name in self.options.negative:
+            if not any(table.find(name) for table in tables):
+                raise InputError(f"No table has a column {name!r} for --negative.", "negative")
+        return found
+
+    def _from_source(self, source: Any) -> list[Found]:
+        if isinstance(source, Graph):
+            name, dataset = source
+            return [Found(name, Columns("a graph", {}), dataset.tables(), None, dataset.settings)]
+        if isinstance(source, str | os.PathLike) and (path := Path(source).expanduser()).is_dir():
+            return self._from_files(str(source), folders.files_in(path))
+        if (file := as_file(source)) is None:
+            return self._understood(frame_table(source))
+        if (members := file.members()) is not None:
+            return self._from_files(file.name, members)
+        beside = (file.path.with_name(n) for n in (exports.MANIFEST, "u.genre") if file.path)
+        helpers = {path.name: File.at(path) for path in beside if path.is_file()}
+        if exports.MANIFEST in helpers and stem(file.name) in SCHEMAS:
+            return list(self._from_export(helpers[exports.MANIFEST], [file]))
+        tables = self._tables(file, helpers)
+        if len(tables) == 1:
+            return self._understood(tables[0])
+        return self._chosen(file.name, iter(tables))
+
+    def _from_files(self, name: str, files: Sequence[File]) -> list[Found]:
+        by_name = {folders.base_name(file): file for file in files}
+        files = folders.data_files(files)
+        if exports.MANIFEST in by_name:
+            return list(self._from_export(by_name[exports.MANIFEST], files, whole=True))
+        if len(files) == 1 and len(tables := self._tables(files[0], by_name)) == 1:
+            return self._understood(tables[0])
+        filled = [file for file in files if file.size or "rating" in stem(file.name)]
+        return self._chosen(name, (t for file in filled for t in self._tables(file, by_name)))
+
+    def _from_export(
+        self, manifest: File, files: Sequence[File], *, whole: bool = False
+    ) -> Iterator[Found]:
+        settings = exports.read_manifest(manifest)
+        tables = {stem(file.name): file for file in files if stem(file.name) in SCHEMAS}
+        if whole and (missing := [name for name in SCHEMAS if name not in tables]):
+            raise InputError(
+                f"This export lacks its {missing[0]} file. Name the files to import one by one.",
+                "file",
+            )
+        for name, file in tables.items():
+            self.progress(f"Reading {file.name}", None)
+            table, frame = exports.read_exported(file)
+            layout = Columns(name, {column: column for column in frame.columns})
+            yield Found(file.name, layout, {name: frame}, table, settings)
+
+    def _tables(self, file: File, beside: dict[str, File]) -> list[Table]:
+        def on_bytes(done: int) -> None:
+            self.progress(f"Reading {file.name}", done / file.size if done <= file.size else None)
+
+        # For a packed file this guess is too low, and the check after reading has the count.
+        lines = file.start(_SAMPLE_BYTES).count(b"\n") * file.size // _SAMPLE_BYTES
+        limits.require_memory_for_ratings(lines, f"Importing {file.name}, with")
+        self.progress(f"Reading {file.name}", 0.0)
+        names = tuple(name for name in self.named.values() if name)
+        hints = Hints(names, self.options.encoding, self.options.item_lists, on_bytes)
+        tables = read_tables(file, hints)
+        if folders.base_name(file) == "u.item" and "u.genre" in beside:
+            return [folders.with_named_genres(tables[0], read_tables(beside["u.genre"])[0])]
+        return tables
+
+    def _chosen(self, name: str, tables: Iterator[Table]) -> list[Found]:
+        """Among the files of a folder or the sheets of a workbook, pass over what is no data."""
+        found, refusals = [], []
+        for table in tables:
+            if not table.has_header and not stem(table.name).startswith(_TELLING_NAMES):
+                refusals.append(f"{table.name} has no header. To import it, name it by itself.")
+                continue
+            try:
+                found += self._understood(table)
+            except UnknownLayoutError as error:
+                refusals.append(str(error))
+        if not found:
+            why = refusals[0] if refusals else "It has no CSV, JSON, Parquet or workbook file."
+            raise InputError(f"Found nothing to import in {name}. {why}", "file")
+        self.notes += [f"Passed over: {refusal}" for refusal in refusals]
+        return found
+
+    def _understood(self, table: Table) -> list[Found]:
+        if not len(table):
+            table.check()
+        options, scale = self.options, self.options.scale
+        is_matrix = bool(options.matrix) and matrices.is_matrix(table)
+        if options.matrix and is_matrix:
+            matrices.unpivot(table, options.matrix, without_zeros=options.zeros == "unrated")
+        layout = layout_of(table, self.named)
+        frame = read_columns(table, layout, options.dates)
+        if layout.kind == "interactions":
+            spare = [column for column in table.columns if column not in layout.columns.values()]
+            frame = frame.with_columns(feedback.read_signals(table, spare, options.negative))
+        elif layout.kind == "ratings" and options.zeros == "unrated":
+            frame = frame.with_columns(pl.col("rating").replace(0, None))
+        elif layout.kind == "ratings" and not (options.zeros or (scale and scale.low <= 0)):
+            ratings = table.good_rows(frame.select("rating"))["rating"]
+            feedback.refuse_unclear_zeros(table.name, ratings, in_matrix=is_matrix)
+        return [Found(table.name, layout, {layout.kind: frame}, table)]

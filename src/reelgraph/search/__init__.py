@@ -1,0 +1,1 @@
+"""Look-ups that need no method: items by title, their links, and what is stored."""

@@ -1,0 +1,124 @@
+"""What a stored user should see, avoid and know."""
+
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import Query
+
+from reelgraph.domain.records import Explanation, Neighbor, Recommendation, SharedRating
+from reelgraph.domain.results import Results
+from reelgraph.ingest.personal.matches import FileReport
+from reelgraph.server import bodies as b
+from reelgraph.server import parameters as p
+from reelgraph.server.routing import File, Graph, ItemId, UserId, router
+from reelgraph.server.uploads import bounded
+
+routes = router("recommendations")
+
+
+class Cypher(NamedTuple):
+    cypher: str
+
+
+def _affordable(graph: Graph, query: p.Parameters) -> dict[str, Any]:
+    keywords = query.keywords()
+    if keywords.get("in_database"):
+        graph.check_cypher_is_affordable()
+    return keywords
+
+
+@routes.get("/users/{user}/recommendations")
+def recommend(
+    graph: Graph, user: UserId, query: Annotated[p.Recommend, Query()]
+) -> Results[Recommendation]:
+    """The best items for a user. Their newest rating counts."""
+    return graph.recommend(user, **_affordable(graph, query))
+
+
+@routes.get("/users/{user}/avoid")
+def avoid(
+    graph: Graph, user: UserId, query: Annotated[p.AvoidParameters, Query()]
+) -> Results[Recommendation]:
+    """What users of opposite taste rated, worst first."""
+    return graph.avoid(user, **_affordable(graph, query))
+
+
+@routes.get("/users/{user}/neighbors")
+def neighbors(
+    graph: Graph, user: UserId, query: Annotated[p.Neighbors, Query()]
+) -> Results[Neighbor]:
+    """The users most like this one, or least."""
+    return graph.neighbors(user, **_affordable(graph, query))
+
+
+@routes.get("/users/{user}/explanations/{item}")
+def explain(
+    graph: Graph, user: UserId, item: ItemId, query: Annotated[p.Explain, Query()]
+) -> Explanation:
+    """An item's score, with reasons that add up to it."""
+    return graph.explain(user, item, **query.keywords())
+
+
+@routes.get("/users/{user}/comparisons/{other}")
+def compare(graph: Graph, user: UserId, other: UserId) -> Results[SharedRating]:
+    """The items that both rated, the first user's favourites first."""
+    return graph.compare(user, other)
+
+
+@routes.get("/users/{user}/cypher")
+def show_cypher(
+    graph: Graph, user: UserId, query: Annotated[p.RecommendAsCypher, Query()]
+) -> Cypher:
+    """The Cypher that defines a classic method's answer. It is not run."""
+    return Cypher(graph.show_cypher(user, **query.keywords()))
+
+
+@routes.get("/users/{user}/neighbors/cypher")
+def show_neighbors_cypher(
+    graph: Graph, user: UserId, query: Annotated[p.NeighborsAsCypher, Query()]
+) -> Cypher:
+    """The Cypher that finds the neighbours. It is not run."""
+    return Cypher(graph.show_neighbors_cypher(user, **query.keywords()))
+
+
+@routes.post("/recommendations")
+def recommend_for_visitor(
+    graph: Graph, visit: b.RecommendVisit, query: Annotated[p.Recommend, Query()]
+) -> Results[Recommendation]:
+    """The best items for these ratings."""
+    return graph.recommend(**visit.keywords_with(query))
+
+
+@routes.post("/avoid")
+def avoid_for_visitor(
+    graph: Graph, visit: b.AvoidVisit, query: Annotated[p.AvoidParameters, Query()]
+) -> Results[Recommendation]:
+    """What users of opposite taste rated, worst first."""
+    return graph.avoid(**visit.keywords_with(query))
+
+
+@routes.post("/neighbors")
+def neighbors_for_visitor(
+    graph: Graph, visit: b.NeighborsVisit, query: Annotated[p.Neighbors, Query()]
+) -> Results[Neighbor]:
+    """The users whose ratings are most like these, or least."""
+    return graph.neighbors(**visit.keywords_with(query))
+
+
+@routes.post("/explanations/{item}")
+def explain_for_visitor(
+    graph: Graph, item: ItemId, visit: b.ExplainVisit, query: Annotated[p.Explain, Query()]
+) -> Explanation:
+    """An item's score, with reasons that add up to it."""
+    return graph.explain(item=item, **visit.keywords_with(query))
+
+
+@routes.post("/comparisons/{other}")
+def compare_with_visitor(graph: Graph, other: UserId, visit: b.Visit) -> Results[SharedRating]:
+    """The items that both the visitor and a user rated."""
+    return graph.compare(other=other, ratings=visit.ratings)
+
+
+@routes.post("/uploads")
+def match_file(graph: Graph, query: Annotated[p.Upload, Query()], file: File = b"") -> FileReport:
+    """Match one person's export to items and return its ratings. Nothing is stored."""
+    return graph.rate_file(None, bounded(file), dry_run=True, **query.keywords())

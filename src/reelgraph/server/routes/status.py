@@ -1,0 +1,109 @@
+"""What this server holds and can do, and whether it is well."""
+
+import math
+from typing import Any, Literal, NamedTuple
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.responses import PlainTextResponse
+
+from reelgraph.cypher.classic import CLASSIC
+from reelgraph.domain.records import Stats
+from reelgraph.methods.base import Method
+from reelgraph.methods.options import Option
+from reelgraph.methods.registry import METHODS
+from reelgraph.server.metrics import exposition
+from reelgraph.server.parameters import JSON_TYPES
+from reelgraph.server.routing import Graph, Route, router
+from reelgraph.server.schemas import extended
+from reelgraph.server.served_graph import ping
+
+routes = router("about")
+operations = APIRouter(tags=["operations"])
+
+ServedStats: Any = extended(Stats, "ServedStats", read_only=bool)
+
+
+class Genres(NamedTuple):
+    genres: list[str]
+
+
+class OptionInfo(NamedTuple):
+    """A query parameter of a method. It takes a `number`, if that is set, or one of `words`."""
+
+    name: str
+    default: int | float | str | None
+    help: str
+    number: str | None
+    words: tuple[str, ...]
+    minimum: float | None
+    maximum: float | None
+
+
+class MethodInfo(NamedTuple):
+    """A `learned` method reads an item table. One with `cypher` can show its query."""
+
+    name: str
+    summary: str
+    learned: bool
+    cypher: bool
+    options: list[OptionInfo]
+
+
+class Methods(NamedTuple):
+    default: str
+    methods: list[MethodInfo]
+
+
+class Health(NamedTuple):
+    status: Literal["ok"]
+
+
+@routes.get("/stats")
+def stats(graph: Graph, request: Request) -> ServedStats:
+    """Counts of what is stored, the rating scale, and whether this server takes writes."""
+    return ServedStats(*graph.stats(), request.app.state.config.read_only)
+
+
+@routes.get("/genres")
+def genres(graph: Graph) -> Genres:
+    """The genres that lists can be filtered by."""
+    return Genres(graph.genres())
+
+
+@routes.get("/methods")
+def methods(graph: Graph) -> Methods:
+    """Every method, with its options."""
+    return Methods(graph.stats().default_method, list(map(_describe_method, METHODS.values())))
+
+
+def _describe_method(method: type[Method]) -> MethodInfo:
+    options = [_describe_option(name, option) for name, option in method.options().items()]
+    cypher = method in CLASSIC
+    return MethodInfo(method.name, method.summary, method.learned, cypher, options)
+
+
+def _describe_option(name: str, option: Option) -> OptionInfo:
+    low, high = (end if math.isfinite(end) else None for end in (option.minimum, option.maximum))
+    number = JSON_TYPES[option.number] if option.number else None
+    return OptionInfo(name, option.default, option.help, number, option.words, low, high)
+
+
+@operations.get("/livez", status_code=204, operation_id="alive")
+async def alive() -> None:
+    """Answers as long as the worker does, whatever the state of the database."""
+
+
+def ready(graph: Graph) -> Health:
+    """200 once the kernels are warm, and 503 while the database is away."""
+    ping(graph)
+    return Health("ok")
+
+
+operations.add_api_route("/healthz", ready, route_class_override=Route)
+
+
+@operations.get("/metrics", response_class=PlainTextResponse, operation_id="metrics")
+def metrics(graph: Graph) -> Response:
+    """Prometheus metrics of all workers together."""
+    return Response(exposition(graph), media_type=CONTENT_TYPE_PLAIN_0_0_4)

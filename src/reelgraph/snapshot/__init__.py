@@ -1,0 +1,176 @@
+"""The whole graph at one moment. A request sees exactly one, and it never changes."""
+
+import json
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
+
+from reelgraph.domain.errors import UnknownItemError, UnknownUserError
+from reelgraph.domain.records import FIVE_STARS, Scale, Settings
+from reelgraph.domain.scales import usual_scale
+from reelgraph.runtime.compiler import Array
+from reelgraph.runtime.waiting import may_take_long
+from reelgraph.snapshot.catalogue import Catalogue, Links
+from reelgraph.snapshot.matrix import Matrix
+from reelgraph.snapshot.ratings import Ratings
+from reelgraph.snapshot.rows import NO_ROWS, Rows, SpareSpace
+from reelgraph.snapshot.texts import Ids, Packed, Texts
+
+Arrays: TypeAlias = dict[str, Array]
+# Returns what was kept under a name, or else makes it and keeps it.
+Shelf: TypeAlias = Callable[[str, Callable[[], Arrays]], Arrays]
+Fit: TypeAlias = Callable[["Projection"], Rows]
+
+MAX_TABLES = 8
+
+
+def flatten(name: str, rows: Rows) -> Arrays:
+    return {f"{name}.{part}": array for part, array in rows._asdict().items()}
+
+
+def rows_in(arrays: Arrays, name: str) -> Rows:
+    return Rows(*(arrays[f"{name}.{part}"] for part in Rows._fields))
+
+
+class Projection:
+    """Never changes, except to remember tables. Every snapshot made from it shares them."""
+
+    def __init__(self, arrays: Arrays, shelf: Shelf | None = None) -> None:
+        self.arrays = arrays
+        self.made_at = float(arrays["made_at"][0])
+        self.tables: dict[str, Rows] = {}
+        self._fits: dict[str, Fit] = {}
+        self._shelf: Shelf = shelf or (lambda _, make: make())
+        self._lock = threading.RLock()
+
+    def table(self, key: str, fit: Fit) -> Rows:
+        """The table under `key`, fitted once. Only the newest MAX_TABLES are remembered."""
+        may_take_long()
+        with self._lock:
+            if key not in self.tables:
+                arrays = self._shelf(key, lambda: flatten("table", fit(self)))
+                self.tables[key], self._fits[key] = rows_in(arrays, "table"), fit
+                for old in list(self._fits)[:-MAX_TABLES]:
+                    del self.tables[old], self._fits[old]
+            return self.tables[key]
+
+    def fit_tables_of(self, other: "Projection") -> None:
+        """Learn the tables that were in use there, so that no request will wait for them here."""
+        for key, fit in list(other._fits.items()):
+            self.table(key, fit)
+
+
+if TYPE_CHECKING:
+    from reelgraph.domain.dataset import Dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Users and items are known by index. `changes` counts the writes since `projection` was made."""
+
+    users: Ids
+    user_names: Texts[str | None]
+    catalogue: Catalogue
+    ratings: Ratings
+    settings: Settings
+    projection: Projection
+    changes: int = 0
+    deletions: int = 0
+    # Edges between items from the ratings since `projection` was made, which its tables lack.
+    recent: Rows = NO_ROWS
+
+    @classmethod
+    def of(cls, dataset: "Dataset") -> Self:
+        """A snapshot in memory alone."""
+        from reelgraph.snapshot.projection import project
+
+        return cls.on(Projection(project(dataset)))
+
+    @classmethod
+    def on(cls, projection: Projection) -> Self:
+        arrays = projection.arrays
+
+        def texts(name: str, size: int) -> Texts[Any]:
+            return Texts(Packed(arrays[name]), size)
+
+        by_user, by_item = rows_in(arrays, "by_user"), rows_in(arrays, "by_item")
+        matrix = Matrix(
+            by_user,
+            by_item,
+            arrays["levels"],
+            arrays["user_means"],
+            SpareSpace(by_user),
+            SpareSpace(by_item),
+        )
+        shape = user_count, item_count = len(by_user.start), len(by_item.start)
+        kinds, linked = arrays["feature_kinds"], arrays["link_items"]
+        links = Links(
+            kinds=kinds,
+            ids=texts("feature_ids", len(kinds)),
+            names=texts("feature_names", len(kinds)),
+            items=linked,
+            features=arrays["link_features"],
+            roles=texts("link_roles", len(linked)),
+            live=np.ones(len(linked), np.bool_),
+            item_count=item_count,
+        )
+        catalogue = Catalogue(
+            ids=Ids(Packed(arrays["item_ids"]), item_count),
+            titles=texts("titles", item_count),
+            years=arrays["years"],
+            imdb_ids=texts("imdb_ids", item_count),
+            tmdb_ids=texts("tmdb_ids", item_count),
+            visible=arrays["visible"],
+            links=links,
+        )
+        times = arrays["times"]
+        return cls(
+            users=Ids(Packed(arrays["user_ids"]), user_count),
+            user_names=texts("user_names", user_count),
+            catalogue=catalogue,
+            ratings=Ratings(matrix, times, arrays["popular_first"], len(times), shape, matrix),
+            settings=Settings.of(json.loads(texts("settings", 1)[0])),
+            projection=projection,
+        )
+
+    @cached_property
+    def memo(self) -> dict[str, Any]:
+        """What methods have derived from this very snapshot."""
+        return {}
+
+    @property
+    def scale(self) -> Scale:
+        """What the ratings are read against. A graph with no rating yet assumes five stars."""
+        return self.settings.scale or self.rating_scale or FIVE_STARS
+
+    @cached_property
+    def rating_scale(self) -> Scale | None:
+        """The stored scale or, until the first ratings have settled one, the one that they fit."""
+        levels = self.ratings.levels
+        return self.settings.scale or (None if np.isnan(levels).all() else usual_scale(levels))
+
+    def user_index(self, user: str) -> int:
+        index = self.users.find(user)
+        if index is None:
+            raise UnknownUserError(user)
+        return index
+
+    def item_index(self, item: str) -> int:
+        index = self.catalogue.ids.find(item)
+        if index is None:
+            raise UnknownItemError(item)
+        return index
+
+    def table(self, key: str, fit: "Callable[[Snapshot], Rows]") -> Rows:
+        """An item table, learned once per projection and cached. `key` names all its settings.
+
+        `fit` gets the graph as it was projected: ids in text order, rows packed, and
+        `ratings.times` in step with `ratings.matrix.by_user`. Newer items have no row.
+        """
+        return self.projection.tables.get(key) or self.projection.table(
+            key, lambda projection: fit(Snapshot.on(projection))
+        )

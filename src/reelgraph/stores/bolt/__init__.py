@@ -1,0 +1,1 @@
+"""Neo4j and Memgraph, which both speak the Bolt protocol."""

@@ -1,0 +1,1 @@
+"""Keeping a snapshot in step with a store: log replay, the refresher and caches."""
