@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import engines, synthetic, targets
+from benchmarks import engines, freshness, synthetic, targets
 from benchmarks.chart import draw
 
 PARTS = {
@@ -18,6 +18,10 @@ PARTS = {
         targets.one_shot,
         targets.batch,
         targets.http,
+        freshness.small_graph,
+        freshness.small_import,
+        freshness.waiting,
+        freshness.new_item,
         engines.ladybug,
         engines.neo4j,
         engines.neo4j_load,

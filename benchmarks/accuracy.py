@@ -18,7 +18,7 @@ from reelgraph.batch.chunks import Job
 from reelgraph.evaluation import Split, Truth, at_random, by_time, given, interval, last_n, lists_of
 from reelgraph.evaluation.experiment import search
 from reelgraph.methods.registry import DEFAULT, METHODS, configure
-from reelgraph.ranking.rank import Request
+from reelgraph.ranking.request import Request
 from reelgraph.readers.datasets import read_dataset
 from reelgraph.snapshot import Snapshot
 

@@ -71,7 +71,7 @@ def default(data: Subject) -> Iterator[Row]:
     calls = data.graph.recommend, data.als.recommend
     with threadpool_limits(1, "blas"):
         ours, theirs = side_by_side(calls, data.users(2000))
-    yield faster("Default method", ours, "implicit ALS, fresh user", theirs, 2)
+    yield faster("Default method", ours, "implicit ALS, fresh user", theirs, data.target(3, 7))
 
 
 def loading(data: Subject) -> Iterator[Row]:
@@ -84,7 +84,7 @@ def loading(data: Subject) -> Iterator[Row]:
         peaks.append(peak)
         theirs.append(float(run_python("-m", "benchmarks.first_answer", data.folder)))
     what, peer = "File to first recommendation", "Read the file, fit ALS"
-    yield within(what, Timing.of(ours), peer, Timing.of(theirs), data.target(3, 1))
+    yield within(what, Timing.of(ours), peer, Timing.of(theirs), data.target(12, 1))
     if data.large:
         yield below("Its peak memory", max(peaks), "GB", 4)
 

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 import reelgraph
 from reelgraph.cli import main
+from reelgraph.sync import refresher
 
 pytest_plugins = ["tests.neo4j_server.fixtures"]
 
@@ -62,6 +63,13 @@ def empty_graph(request, tmp_path):
     address = request.getfixturevalue("neo4j").url if on_server else tmp_path / "empty.db"
     with reelgraph.connect(address) as graph:
         yield graph
+
+
+@pytest.fixture
+def no_background(monkeypatch):
+    """Edits stay edits until a test refreshes."""
+    monkeypatch.setattr(refresher, "SOON_SECONDS", 3600)
+    monkeypatch.setattr(refresher, "LATER_SECONDS", 3600)
 
 
 class Run(NamedTuple):

@@ -3,9 +3,10 @@
 import pytest
 
 from reelgraph import InputError
+from reelgraph.batch import MAX_THREADS
+from reelgraph.drawing.subjects import MAX_DRAWN
 from reelgraph.evaluation.experiment import MAX_N
-from reelgraph.recommender.batching import MAX_THREADS
-from reelgraph.recommender.exploring import MAX_DEPTH, MAX_DRAWN
+from reelgraph.search.links import MAX_DEPTH
 from tests.support import graph_of
 
 

@@ -12,7 +12,7 @@ from reelgraph import InputError, NotFoundError, StoreError
 from reelgraph.domain.checks import MAX_RESULTS, MAX_TEXT_LENGTH
 from reelgraph.domain.records import MAX_ID_LENGTH, Scale
 from reelgraph.methods.classic.neighbors import MAX_NEIGHBORS
-from tests.support import graph_of, items
+from tests.support import graph_of, items, live_graph
 
 TABLES = {
     "items": [("a", "<b>Alien</b>", 1979), ("b", "Brazil", 1985), ("c", "Cube", 1997)],
@@ -71,12 +71,12 @@ def graph(tmp_path):
     ],
 )
 def test_a_mistake_is_named_and_changes_nothing(graph, call, message):
-    before = graph._live.stamp()
+    before = live_graph(graph).stamp()
 
     with pytest.raises(reelgraph.ReelgraphError, match=message):
         call(graph)
 
-    assert graph._live.stamp() == before
+    assert live_graph(graph).stamp() == before
 
 
 @pytest.mark.parametrize(

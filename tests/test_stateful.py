@@ -13,7 +13,7 @@ import reelgraph
 from reelgraph.domain.records import Scale
 from reelgraph.methods.registry import METHODS
 from tests.strategies import ITEMS, SCALE, items, users, values
-from tests.support import dataset, graph_of
+from tests.support import dataset, graph_of, put
 
 genres = st.sets(st.sampled_from(["Drama", "Horror", "Comedy"]))
 actors = st.lists(st.sampled_from(["Ann", "Bo", "Cy"]), unique=True)
@@ -80,7 +80,7 @@ class WholeObject(RuleBasedStateMachine):
     @rule(ratings=rows)
     def import_ratings(self, ratings):
         ratings = list({row[:2]: row for row in ratings}.values())
-        self.writer._live.store.add(dataset(Scale(*SCALE), ratings=ratings))
+        put(self.writer, dataset(Scale(*SCALE), ratings=ratings))
         self.remember([row for row in ratings if row[3] >= self.ratings.get(row[:2], (0, 0))[1]])
 
     @rule(ratings=rows)
@@ -140,6 +140,7 @@ class WholeObject(RuleBasedStateMachine):
         with graph_of(path, scale=Scale(*SCALE), **self.tables()) as fresh:
             assert self.answers(self.reader, False) == rounded(self.answers(fresh, False))
             if learned:
+                self.writer.refresh()
                 assert self.answers(self.reader, True) == rounded(self.answers(fresh, True))
         for user in self.users:
             stored = {(user, r.item): [r.rating, r.timestamp] for r in self.reader.ratings(user)}

@@ -10,7 +10,7 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def graph(path):
+def graph(path, no_background):
     """Synthetic ratings, with edits since the projection and a user who rated nothing."""
     random = np.random.default_rng(0)
     ratings = [
@@ -21,8 +21,6 @@ def graph(path):
     items = [(f"i{item}", f"Film {item}", 1950 + item % 70) for item in range(130)]
     genres = [(f"i{item}", f"g{item % kinds}") for item in range(130) for kinds in (3, 7)]
     with graph_of(path, ratings=ratings, items=items, genres=genres) as opened:
-        # No background refresh: the edits below must stay edits while a test compares lists.
-        opened._live._schedule_refresh = lambda _: None
         opened.delete_user("u7")
         opened.add_user("idle")
         opened.add_item("new", "New", genres=["g1"])

@@ -15,6 +15,7 @@ from reelgraph.batch import chunks
 from reelgraph.batch.cluster import ClusterError, Parcel
 from reelgraph.methods.popular import Popular
 from reelgraph.methods.registry import METHODS
+from tests.support import live_graph
 
 NODE = {
     "node_ip_address": "127.0.0.1",
@@ -155,9 +156,9 @@ def test_bad_addresses_fail_at_once(graph, tmp_path):
 
 def test_a_parcel_holds_the_graph_with_its_edits_and_tables(graph, tmp_path):
     graph.recommend("u1")
-    snapshot = graph._live.current()
+    snapshot = live_graph(graph).current()
     opened = pickle.loads(pickle.dumps(Parcel.of(snapshot))).open()
-    assert opened.base.tables.keys() == snapshot.projection.tables.keys()
+    assert opened.projection.tables.keys() == snapshot.projection.tables.keys()
     assert opened.users.all() == snapshot.users.all()
     newcomer = snapshot.user_index("a newcomer")
     assert opened.ratings.of(newcomer).items.tolist() == [snapshot.item_index("i1")]

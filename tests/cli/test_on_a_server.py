@@ -6,6 +6,7 @@ import typer.main
 
 import reelgraph
 from reelgraph.cli import build_app
+from tests.support import live_graph
 
 # `demo` only makes local files, and tests/server runs `serve` on Neo4j.
 ELSEWHERE = {"demo", "serve", "backup", "restore"}
@@ -82,14 +83,14 @@ def test_a_whole_graph_goes_to_a_server_and_back(bolt_server, cli, movielens, tm
         graph.import_data(real_data / "tmdb-5000")
         graph.hide_item("1")
         graph.set_default("paths", threshold="mean")
-        sent = graph._live.store.read()
+        sent = live_graph(graph).store.read()
     assert cli("import", source, "--db", bolt_server.url).code == 0
     signed = bolt_server.url.replace("://", f"://{bolt_server.user}:{bolt_server.password}@")
     run = cli("import", signed, "--db", back)
     assert run.code == 0
     assert f"{bolt_server.password}@" not in run.out + run.err
     with reelgraph.connect(back) as graph:
-        returned = graph._live.store.read()
+        returned = live_graph(graph).store.read()
     assert returned.settings == sent.settings
     for name, table in sent.tables().items():
         assert len(table) > 0

@@ -15,6 +15,7 @@ from tests.cypher.agreement import (
     label,
     near,
 )
+from tests.support import put
 
 USERS = awkward().users["user"].to_list()
 VISIT = dict(zip(ODD_IDS[5:], [5, -2.1, None, 3.7, 0, 5, 1, -5, 5, 0.1, 3.7], strict=True))
@@ -32,8 +33,7 @@ FILTERS = [
 @pytest.fixture(scope="module", params=ENGINES)
 def graph(request, tmp_path_factory):
     with empty_graph(request, tmp_path_factory.mktemp("awkward")) as graph:
-        graph._live.store.add(awkward())
-        graph.refresh()
+        put(graph, awkward())
         yield graph
 
 

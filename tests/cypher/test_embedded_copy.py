@@ -10,7 +10,7 @@ import pytest
 
 import reelgraph
 from reelgraph.cypher import embedded_copy
-from tests.support import graph_of
+from tests.support import graph_of, live_graph
 
 RATERS = "MATCH (u:User)-[:RATED]->() RETURN DISTINCT u.id AS id ORDER BY id"
 
@@ -103,7 +103,7 @@ def test_a_deleted_user_is_in_no_copy(graph, cache):
 
 
 def test_nor_is_one_deleted_while_the_copy_is_built(graph, path, cache, monkeypatch):
-    read = graph._live.store.read
+    read = live_graph(graph).store.read
 
     def read_then_delete():
         dataset = read()
@@ -112,13 +112,14 @@ def test_nor_is_one_deleted_while_the_copy_is_built(graph, path, cache, monkeypa
             other.delete_user("forget-me-now")
         return dataset
 
-    monkeypatch.setattr(graph._live.store, "read", read_then_delete)
+    monkeypatch.setattr(live_graph(graph).store, "read", read_then_delete)
     raters(graph)
     assert files_naming_the_deleted(cache) == []
     assert raters(graph) == ["ann"]
 
 
 def test_without_a_cache_folder_the_copy_is_in_memory_and_still_read_only(path, cache):
+    shutil.rmtree(cache)
     cache.write_text("in the way")
     with reelgraph.connect(path) as graph:
         with pytest.raises(reelgraph.InputError, match="`rate`"):

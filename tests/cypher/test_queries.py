@@ -7,7 +7,7 @@ import pytest
 import reelgraph
 from reelgraph import InputError
 from tests.cypher.agreement import ENGINES, empty_graph
-from tests.support import dataset
+from tests.support import dataset, put
 
 FILMS = dataset(
     users=[("ann", "Ann")],
@@ -23,14 +23,14 @@ FILMS = dataset(
 @pytest.fixture(scope="module", params=ENGINES)
 def graph(request, tmp_path_factory):
     with empty_graph(request, tmp_path_factory.mktemp("films")) as graph:
-        graph._live.store.add(FILMS)
+        put(graph, FILMS)
         yield graph
 
 
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
     with reelgraph.connect(tmp_path_factory.mktemp("local") / "films.db") as graph:
-        graph._live.store.add(FILMS)
+        put(graph, FILMS)
         yield graph
 
 

@@ -7,7 +7,7 @@ import pytest
 import reelgraph
 from reelgraph import InputError, StoreError
 from tests.cypher.agreement import assert_same_rows
-from tests.support import dataset
+from tests.support import dataset, put
 
 LINES = Path(__file__).with_name("ordinary.cypher").read_text(encoding="utf-8").splitlines()
 ORDINARY = [line for line in LINES if line and not line.startswith("//")]
@@ -35,7 +35,7 @@ FILMS = dataset(
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
     with reelgraph.connect(tmp_path_factory.mktemp("translation") / "films.db") as graph:
-        graph._live.store.add(FILMS)
+        put(graph, FILMS)
         yield graph
 
 
@@ -43,7 +43,7 @@ def local(tmp_path_factory):
 def server(neo4j_server):
     neo4j_server.clear()
     with reelgraph.connect(neo4j_server.url) as graph:
-        graph._live.store.add(FILMS)
+        put(graph, FILMS)
         yield graph
 
 

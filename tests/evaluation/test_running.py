@@ -8,7 +8,7 @@ import pytest
 import reelgraph
 from reelgraph import InputError
 from reelgraph.evaluation import METRICS, Truth, evaluate, last_n
-from tests.support import dataset, graph_of, items
+from tests.support import dataset, graph_of, items, live_graph
 
 
 def two_tastes():
@@ -60,13 +60,13 @@ def test_held_out_ratings_do_not_steer_tuning():
 
 
 def test_save_stores_the_winner_and_nothing_else(graph):
-    before = graph._live.store.read()
+    before = live_graph(graph).store.read()
     found = graph.evaluate(["popular", "pearson"], split="last-3", tune=True)
-    assert graph._live.store.read().settings == before.settings
+    assert live_graph(graph).store.read().settings == before.settings
     assert found.score("pearson", "ndcg_gain").low > 0
 
     winner = graph.evaluate(["popular", "pearson"], split="last-3", tune=True, save=True).tuned[0]
-    after = graph._live.store.read()
+    after = live_graph(graph).store.read()
     assert (winner.method, winner.options["min_shared"]) == ("pearson", 3)
     assert after.settings[1:3] == ("pearson", winner.options)
     assert after.ratings.rows() == before.ratings.rows()

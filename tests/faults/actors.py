@@ -4,8 +4,10 @@ import itertools
 import os
 import shutil
 import signal
+import sqlite3
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,8 +15,11 @@ from pathlib import Path
 import polars as pl
 
 import reelgraph
-from reelgraph.sync import live
+from reelgraph.methods.walk import Walk
+from reelgraph.stores.sqlite.store import SqliteStore
+from reelgraph.sync import refresher
 from tests.faults.crowd import ITEMS, answers
+from tests.support import live_graph
 
 IMPORTED_USERS = 20
 
@@ -113,16 +118,16 @@ def outlive_the_parent(db):
         return
     signal.alarm(120)
     os.read(wait, 1)
-    live.LATER_SECONDS = 0
+    refresher.LATER_SECONDS = 0
     graph.rate("child", "i1", 4)
-    while graph._live.current().changes:
+    while live_graph(graph).current().changes:
         time.sleep(0.05)
     print("refreshed in the background", flush=True)
     os._exit(0)
 
 
 def exit_during_a_refresh(db, delay):
-    live.SOON_SECONDS = live.LATER_SECONDS = 0
+    refresher.SOON_SECONDS = refresher.LATER_SECONDS = 0
     graph = reelgraph.connect(db)
     graph.rate(f"after {delay}", "i1", 3)
     graph.stats()
@@ -136,12 +141,46 @@ def ask_on_both_sides(address):
     signal.alarm(60)
     answered = {graph.cypher("RETURN $x AS x", {"x": child})[0]["x"] for _ in range(100)}
     if not child:
-        _attempt(graph.refresh)
+        _attempt(lambda: graph.refresh() or "refreshed")
         sys.stdout.flush()
     os.write(1, b"right\n" if answered == {child} else b"wrong\n")
     if child:
         os.waitpid(child, 0)
     os._exit(0)
+
+
+def fork_during_a_fit(db):
+    graph, learner, fitting = reelgraph.connect(db), Walk.learner, threading.Event()
+
+    def learn_until_the_fork(*arguments):
+        fitting.set()
+        assert forking.wait(60)
+        return learner(*arguments)
+
+    forking, Walk.learner = threading.Event(), learn_until_the_fork
+    threading.Thread(target=lambda: graph.recommend("u1", method="walk")).start()
+    fitting.wait()
+    os.register_at_fork(before=forking.set)
+    child = os.fork()
+    signal.alarm(120)
+    if child:
+        sys.exit(os.waitpid(child, 0)[1])
+    print(len(graph.recommend("u1", method="walk")), len(graph.recommend("u1", top=50)), flush=True)
+    os._exit(0)
+
+
+def read_until_told(db):
+    reader = sqlite3.connect(db)
+    reader.execute("BEGIN")
+    reader.execute("SELECT * FROM users").fetchone()
+    print("reading", flush=True)
+    time.sleep(300)
+
+
+def die_while_deleting(db, user, step):
+    setattr(SqliteStore, step, lambda *_: os._exit(0))
+    reelgraph.connect(db).delete_user(user)
+    sys.exit("The deletion never reached that step.")
 
 
 def _warm_up(db):

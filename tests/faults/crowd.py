@@ -7,10 +7,9 @@ from pathlib import Path
 
 from reelgraph.methods.registry import choose
 from reelgraph.ranking.lists import recommend
-from reelgraph.ranking.rank import Request
+from reelgraph.ranking.request import Request
 from reelgraph.snapshot import Snapshot
-from reelgraph.sync.live import TINY_GRAPH
-from tests.support import graph_of
+from tests.support import graph_of, live_graph
 
 ITEMS = [f"i{number}" for number in range(200)]
 
@@ -19,12 +18,10 @@ def crowd(path, seed=1, **tables):
     draw = random.Random(seed)
     ratings = [
         (f"u{user}", item, draw.randint(1, 5), draw.randrange(10**6))
-        for user in range(TINY_GRAPH // 25)
+        for user in range(200)
         for item in draw.sample(ITEMS, 40)
     ]
-    graph = graph_of(path, ratings=ratings, **tables)
-    graph.refresh()
-    return graph
+    return graph_of(path, ratings=ratings, **tables)
 
 
 def answers(graph):
@@ -32,7 +29,7 @@ def answers(graph):
 
 
 def answers_without_cache(graph):
-    snapshot = Snapshot.of(graph._live.store.read())
+    snapshot = Snapshot.of(live_graph(graph).store.read())
     history = snapshot.ratings.of(snapshot.user_index("u1"))
     return [
         recommend(

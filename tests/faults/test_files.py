@@ -12,8 +12,7 @@ import psutil
 import pytest
 
 import reelgraph
-from reelgraph.domain.changes import DeleteUser
-from reelgraph.sync import live
+from reelgraph.sync import refresher
 from reelgraph.sync.cache import Cache
 from tests.faults.crowd import answers, answers_without_cache, crowd, output_of, same, start
 from tests.support import items
@@ -108,7 +107,8 @@ def test_a_backup_during_writes_is_whole_and_restores_under_an_open_reader(db, t
         graph.delete_user("u1")
         assert reader.users(text="u1")[0].user != "u1"
 
-        graph.restore(tmp_path / "backup.db")
+        with pytest.warns(UserWarning, match="brings back.*'u1'"):
+            graph.restore(tmp_path / "backup.db")
 
         assert {user.user for user in reader.users()} >= {"u1", *acknowledged}
         assert same(answers(reader), answers_without_cache(reader))
@@ -193,7 +193,7 @@ def test_a_deleted_user_goes_where_mapped_files_cannot(tmp_path, mapped_files_st
             other.stats()
             graph.delete_user("secret-2")
             assert traces(tmp_path)
-            monkeypatch.setattr(live, "LATER_SECONDS", 0)
+            monkeypatch.setattr(refresher, "LATER_SECONDS", 0)
             other.stats()
             for _ in range(600):
                 if len(list(tmp_path.rglob("*.snapshot"))) == 1:
@@ -202,25 +202,15 @@ def test_a_deleted_user_goes_where_mapped_files_cannot(tmp_path, mapped_files_st
         assert not traces(tmp_path)
 
 
-def test_a_deleted_user_leaves_the_log_though_the_cache_went_meanwhile(db, tmp_path):
-    with reelgraph.connect(db) as graph:
-        graph.rate("secret-id", "i1", 5)
-        graph._live.write([DeleteUser("secret-id")])
-    shutil.rmtree(f"{db}.cache")
-
-    with reelgraph.connect(db) as graph:
-        graph._live.purge()
-
-    assert not traces(tmp_path)
-
-
 @posix_only
-def test_neither_cache_nor_backup_is_more_open_than_a_private_file(db, tmp_path):
-    db.chmod(0o600)
-    with reelgraph.connect(db) as graph:
-        graph.backup(backup := tmp_path / "backup.db")
+def test_a_new_database_is_private_with_all_that_is_made_from_it(db, tmp_path):
+    with reelgraph.connect(db) as graph, reelgraph.connect(tmp_path / "restored.db") as restored:
+        graph.rate("u1", "i1", 5)
+        graph.backup(tmp_path / "backup.db")
+        restored.restore(tmp_path / "backup.db")
 
-    assert [path.stat().st_mode & 0o077 for path in (backup, Path(f"{db}.cache"))] == [0, 0]
+        assert Path(f"{db}-wal").exists()
+        assert {path.stat().st_mode & 0o077 for path in tmp_path.iterdir()} == {0}
 
 
 def test_a_newer_format_is_refused_untouched(db):

@@ -20,8 +20,14 @@ def test_a_child_loses_no_write_when_its_parent_closes(tmp_path):
         assert items(graph.ratings("child")) == ["i1"]
 
 
+def test_a_child_gets_tables_after_a_fork_during_a_fit(tmp_path):
+    crowd(db := tmp_path / "graph.db").close()
+
+    assert output_of(start("fork_during_a_fit", db)) == "10 10\n"
+
+
 def test_parent_and_child_get_their_own_answers_from_a_server(neo4j):
     said = output_of(start("ask_on_both_sides", neo4j.url))
 
     assert said.splitlines().count("right") == 2
-    assert 'use the start method "spawn"' in said
+    assert "refreshed" in said

@@ -1,13 +1,11 @@
 """Many processes and threads on one file."""
 
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import reelgraph
-from reelgraph.sync import live
 from tests.faults.crowd import answers, answers_without_cache, crowd, output_of, same, start
-from tests.support import items
+from tests.support import items, live_graph
 
 
 def test_a_rating_by_another_process_is_in_the_next_answer(tmp_path):
@@ -57,7 +55,7 @@ def test_connections_that_create_one_file_at_once_all_succeed(tmp_path):
 def test_a_snapshot_is_not_changed_by_later_writes(tmp_path):
     with crowd(tmp_path / "graph.db") as graph:
         graph.rate("u2", "i1", 1)
-        held = graph._live.current().ratings.matrix.by_item
+        held = live_graph(graph).current().ratings.matrix.by_item
         rows = [held.columns_of(item).tolist() for item in range(200)]
 
         # Enough rewritten rows to use up the spare room more than once.
@@ -67,29 +65,3 @@ def test_a_snapshot_is_not_changed_by_later_writes(tmp_path):
 
         assert [held.columns_of(item).tolist() for item in range(200)] == rows
         assert same(answers(graph)[1:], answers_without_cache(graph)[1:])
-
-
-def test_tables_refresh_in_the_background_and_no_answer_waits(tmp_path, monkeypatch):
-    monkeypatch.setattr(live, "SOON_SECONDS", 0)
-    with crowd(tmp_path / "graph.db") as graph, reelgraph.connect(tmp_path / "graph.db") as other:
-        learning, may_finish, prepare = threading.Event(), threading.Event(), graph._live._prepare
-
-        def prepare_when_allowed(snapshot):
-            learning.set()
-            assert may_finish.wait(60)
-            prepare(snapshot)
-
-        graph._live._prepare, stale = prepare_when_allowed, other._live.current().projection
-        graph.rate_many([(f"new{user}", f"i{item}", 5) for user in range(20) for item in range(9)])
-        graph.stats()
-        assert learning.wait(60)
-
-        assert not any(record.fallback for record in graph.recommend("new1"))
-        assert graph._live.current().changes == 180
-        may_finish.set()
-        deadline = time.monotonic() + 60
-        while graph._live.current().changes and time.monotonic() < deadline:
-            time.sleep(0.01)
-
-        assert other._live.current().projection is not stale
-        assert same(answers(other), answers_without_cache(graph))

@@ -7,7 +7,7 @@ import pytest
 
 import reelgraph
 from reelgraph.methods.registry import METHODS
-from tests.support import dataset, items
+from tests.support import dataset, items, put
 
 ITEMS = [f"i{number}" for number in range(60)]
 
@@ -38,8 +38,7 @@ def crowd():
 
 @pytest.fixture
 def graph(empty_graph):
-    empty_graph._live.store.add(dataset(**crowd()))
-    empty_graph.refresh()
+    put(empty_graph, dataset(**crowd()))
     return empty_graph
 
 
@@ -106,13 +105,14 @@ def test_a_new_user_gets_personal_results_at_once_however_the_ratings_come(graph
     as_visitor = graph.recommend(ratings=ratings, method=method)
     for item, rating in ratings.items():
         graph.rate("new", item, rating, timestamp=5000)
+    at_once = graph.recommend("new", method=method)
+    graph.refresh()
     one_by_one = graph.recommend("new", method=method)
     graph.delete_user("new")
-    graph._live.store.add(dataset(ratings=[("new", *pair, 5000) for pair in ratings.items()]))
-    graph.refresh()
+    put(graph, dataset(ratings=[("new", *pair, 5000) for pair in ratings.items()]))
 
     assert graph.recommend("new", method=method) == one_by_one
-    for found in (as_visitor, one_by_one):
+    for found in (as_visitor, at_once, one_by_one):
         assert len(found) == 10
         assert not any(record.fallback for record in found)
         if method not in ("popular", "avoid"):
@@ -133,8 +133,7 @@ def test_a_hidden_or_deleted_item_is_gone(graph, method):
 def test_four_items_with_two_rated_give_at_most_two(empty_graph, method):
     ratings = [("me", "a", 5), ("me", "b", 2), ("x", "a", 5), ("x", "b", 1), ("x", "c", 5)]
     ratings += [("y", "a", 1), ("y", "b", 5), ("y", "d", 4)]
-    empty_graph._live.store.add(dataset(ratings=ratings))
-    empty_graph.refresh()
+    put(empty_graph, dataset(ratings=ratings))
 
     found = empty_graph.recommend("me", **lenient(method))
 
@@ -192,8 +191,7 @@ def test_ids_are_text(graph):
 def test_the_default_prefers_twenty_good_ratings_to_one_strangers_five(empty_graph):
     ratings = [("me", "seen", 5), ("stranger", "seen", 5), ("stranger", "a fluke", 5)]
     ratings += [(f"u{n}", item, 4.5) for n in range(20) for item in ("seen", "well liked")]
-    empty_graph._live.store.add(dataset(ratings=ratings))
-    empty_graph.refresh()
+    put(empty_graph, dataset(ratings=ratings))
 
     first = empty_graph.recommend("me")[0]
 
@@ -204,8 +202,7 @@ def test_an_item_that_everybody_rated(empty_graph, method):
     """Pairing up its raters would take 400 million steps."""
     ratings = [(f"u{n}", "hit", 5 - n % 2) for n in range(20_000)]
     ratings += [(f"u{n}", f"i{n % 50}", 4 + n % 2) for n in range(20_000)]
-    empty_graph._live.store.add(dataset(ratings=ratings))
-    empty_graph.refresh()
+    put(empty_graph, dataset(ratings=ratings))
 
     found = empty_graph.recommend("u0", **lenient(method))
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from reelgraph.domain.records import Scale
 from reelgraph.methods.kernels import correlations
 from reelgraph.methods.registry import METHODS, configure
-from reelgraph.ranking.lists import list_neighbors, recommend
-from reelgraph.ranking.rank import Request
+from reelgraph.ranking.lists import neighbors, recommend
+from reelgraph.ranking.request import Request
 from reelgraph.snapshot import Snapshot
 from tests import definitions
 from tests.strategies import SCALE, rating_tables
@@ -70,11 +70,10 @@ def test_neighbors_equal_their_definition(name, ratings, options, opposite):
     snapshot, method = snapshot_of(ratings), configure(METHODS[name], options)
     for me in ratings:
         history = snapshot.ratings.of(snapshot.user_index(me))
-        near = method.neighborhood(snapshot, history, opposite)
         expected = getattr(definitions, f"{name}_neighbors")(
             ratings, me, **options, opposite=opposite
         )
-        assert_same(list_neighbors(snapshot, history, method, near, opposite), expected)
+        assert_same(neighbors(snapshot, history, method, opposite), expected)
 
 
 @pytest.mark.parametrize("levels", [10, 1000], ids=["few levels", "more than a byte of levels"])

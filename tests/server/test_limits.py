@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 import reelgraph
+from reelgraph.domain.limits import Limits
 from reelgraph.server import config
 from tests.server.running import running
 
@@ -63,8 +64,8 @@ LIMITS = {
     "limit": (query("limit", "/api/items/1/paths"), config.MAX_N, 422),
     "offset": (query("offset"), config.MAX_OFFSET, 422),
     "depth": (query("depth", "/api/items/1/paths"), 2, 422),
-    "top": (query("top", method="item-knn"), config.MAX_TABLE_OPTIONS["top"], 422),
-    "max_items": (query("max_items", method="ease"), config.MAX_TABLE_OPTIONS["max_items"], 422),
+    "top": (query("top", method="item-knn"), Limits().table_options["top"], 422),
+    "max_items": (query("max_items", method="ease"), Limits().table_options["max_items"], 422),
     "q": (long_search, config.MAX_SEARCH_LENGTH, 422),
     "query": (long_query, config.MAX_QUERY_BYTES, 414),
     "list": (long_list, config.MAX_NAMES, 422),

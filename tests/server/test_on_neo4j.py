@@ -6,6 +6,7 @@ import pytest
 
 import reelgraph
 from tests.server.running import running
+from tests.support import live_graph, put
 
 LIST = "/api/users/1/recommendations"
 
@@ -13,7 +14,7 @@ LIST = "/api/users/1/recommendations"
 @pytest.fixture
 def filled(neo4j, original):
     with reelgraph.connect(neo4j.url) as graph:
-        graph._live.store.add(original._live.store.read())
+        put(graph, live_graph(original).store.read())
     return neo4j
 
 

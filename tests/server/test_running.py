@@ -5,13 +5,14 @@ import socket
 import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.server.running import running
+from tests.support import eventually
 
 
 @pytest.mark.parametrize(
@@ -23,7 +24,7 @@ from tests.server.running import running
         (["--allow-origin", "*"], "An origin is"),
         (["--workers", 0], "workers must be"),
         (["--port", 70_000], "port must be"),
-        (["--port", 0], "There is no database"),
+        (["--port", 0, "--read-only"], "There is no database"),
     ],
 )
 def test_a_server_that_cannot_start_says_why(cli, tmp_path, monkeypatch, arguments, cause):
@@ -100,3 +101,77 @@ def test_metrics_count_every_request_under_bounded_labels(request, which):
     }
     (ratings,) = samples(http, "reelgraph_ratings")
     assert ratings.value == http.get("/api/stats").json()["ratings"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+def test_workers_end_when_their_supervisor_is_killed(new_db):
+    with running(new_db(), "--workers", 2) as server:
+        children = psutil.Process(server.process.pid).children()
+        server.process.kill()
+
+        def is_gone(child):
+            with suppress(psutil.NoSuchProcess):
+                return child.status() == psutil.STATUS_ZOMBIE
+            return True
+
+        assert len(children) >= 2
+        eventually(lambda: all(map(is_gone, children)))
+
+
+def test_idle_and_half_sent_connections_are_closed_and_waiting_ones_are_not(new_db):
+    put = (
+        b"PUT /api/users/late/ratings/1 HTTP/1.1\r\nHost: localhost\r\n"
+        b'Content-Type: application/json\r\nContent-Length: 12\r\n\r\n{"rating":4}'
+    )
+    answered_then_half = b"GET /livez HTTP/1.1\r\nHost: localhost\r\n\r\n" + put[:20]
+    with (
+        running(db := new_db()) as server,
+        closing(sqlite3.connect(db)) as other,
+        ExitStack() as stack,
+    ):
+        other.execute("BEGIN IMMEDIATE")
+        address = ("127.0.0.1", server.http.base_url.port)
+        clients = [stack.enter_context(socket.create_connection(address, 120)) for _ in range(5)]
+        for client, sent in zip(
+            clients, (put, b"", put[:30], put[:-3], answered_then_half), strict=True
+        ):
+            client.sendall(sent)
+
+        for client in clients[1:]:
+            with suppress(ConnectionResetError):
+                while client.recv(1000):
+                    pass
+        other.rollback()
+        assert clients[0].recv(100).startswith(b"HTTP/1.1 200")
+    assert not any("Traceback" in line for line in server.log)
+
+
+def test_a_service_that_starts_empty_is_usable_over_http_alone(tmp_path):
+    with running(tmp_path / "new.db") as server:
+        http = server.http
+        assert http.get("/healthz").status_code == 200
+        for item in "abcd":
+            assert http.post("/api/items", json={"item": item}).status_code == 201
+        for user, item, rating in ["xa1", "xb1", "xc0", "yc1", "yd1", "ya0", "ma1"]:
+            http.put(f"/api/users/{user}/ratings/{item}", json={"rating": int(rating)})
+
+        assert http.get("/api/stats").json()["scale"] == {"low": 0, "high": 1}
+        assert http.get("/api/users/m/recommendations").json()["items"][0]["item"] == "b"
+        assert http.patch("/api/settings", json={"scale": "0..10"}).json()["scale"]["high"] == 10
+        assert http.put("/api/users/m/ratings/b", json={"rating": 9}).json() == {"stored": 1}
+        older = {"rating": 2, "timestamp": 5}
+        assert http.put("/api/users/m/ratings/b", json=older).json() == {"stored": 0}
+
+
+def test_clients_that_hang_up_leave_no_fits_behind(new_db):
+    with running(db := new_db()) as server:
+        address = ("127.0.0.1", server.http.base_url.port)
+        for top in range(1, 61):
+            with socket.create_connection(address) as client:
+                path = f"/api/users/1/recommendations?method=ease&top={top}"
+                client.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+
+        path = "/api/users/1/recommendations?method=item-knn"
+        eventually(lambda: server.http.get(path).status_code == 200)
+        assert len(list(db.parent.rglob("*.table"))) < 16
+    assert not any("Traceback" in line for line in server.log)

@@ -18,7 +18,7 @@ from reelgraph.stores.bolt import connection, store
 from reelgraph.stores.bolt.connection import dialect_of, is_conflict
 from reelgraph.stores.bolt.writes import Writer
 from tests.neo4j_server import Neo4j
-from tests.support import dataset, graph_of, items
+from tests.support import dataset, graph_of, items, live_graph
 
 RATINGS = [(user, item, 4.0) for user in "abc" for item in "123"]
 RACING_MERGE = (
@@ -182,15 +182,15 @@ def test_an_interrupted_import_is_completed_by_running_it_again(bolt_server, mon
     count = "MATCH ()-[r:RATED]->() RETURN count(r) AS edges"
     with reelgraph.connect(bolt_server.url) as graph:
         with pytest.raises(KeyboardInterrupt):
-            graph._live.store.add(dataset(ratings=RATINGS))
+            live_graph(graph).store.add(dataset(ratings=RATINGS))
         assert bolt_server.run(count) == [{"edges": 4}]
-        graph._live.store.add(dataset(ratings=RATINGS))
+        live_graph(graph).store.add(dataset(ratings=RATINGS))
     assert bolt_server.run(count) == [{"edges": len(RATINGS)}]
 
 
 def test_bad_cypher_is_one_line(bolt_server):
     with reelgraph.connect(bolt_server.url) as graph:
-        store = graph._live.store
+        store = live_graph(graph).store
         with pytest.raises(InputError) as raised:
             store.query("MATCH (n RETURN n", write=True)
         assert "\n" not in str(raised.value)
@@ -225,7 +225,7 @@ def test_a_write_that_loses_a_race_is_made_again(neo4j, monkeypatch):
 
     monkeypatch.setattr(Writer, "apply", racing)
     with reelgraph.connect(neo4j.url) as graph:
-        graph._live.store.apply([PutUser("ann", None)])
+        live_graph(graph).store.apply([PutUser("ann", None)])
     assert not failures
     assert neo4j.run("MATCH (u:User) RETURN u.id AS id") == [{"id": "ann"}]
 
@@ -234,4 +234,4 @@ def test_the_dialect_is_detected_or_given(neo4j):
     assert dialect_of("Neo4j/v5.11.0 compatible graph database server - Memgraph") == "memgraph"
     for given, expected in ((None, "neo4j"), ("memgraph", "memgraph")):
         with reelgraph.connect(neo4j.url, dialect=given) as graph:
-            assert graph._live.store.dialect == expected
+            assert live_graph(graph).store.dialect == expected

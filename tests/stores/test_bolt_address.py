@@ -76,7 +76,7 @@ def test_a_local_file_takes_no_server_options(cli):
 
 
 def test_a_local_file_needs_no_driver():
-    script = "import sys, reelgraph.cli.asking; reelgraph.connect(); print('neo4j' in sys.modules)"
+    script = "import sys, reelgraph.cli.lists; reelgraph.connect(); print('neo4j' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 
 

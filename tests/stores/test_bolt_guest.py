@@ -6,7 +6,7 @@ import reelgraph
 from reelgraph import InputError, Scale, UnknownItemError, UnknownUserError
 from reelgraph.domain.changes import PutItem, Rate, Unrate
 from reelgraph.domain.records import latest_time
-from tests.support import dataset, graph_of, items
+from tests.support import dataset, graph_of, items, live_graph
 
 NOON = 1_700_049_600  # 2023-11-15T12:00:00Z
 RATED = """CREATE (:User {id: 'ann'})-[:RATED {rating: %s, timestamp: %s}]->(:Movie {id: '1'}),
@@ -60,7 +60,9 @@ def test_times_are_written_in_the_graphs_type(graph, bolt_server, theirs, ours):
     graph.rate("ann", "1", 3, timestamp=NOON)
     graph.rate("ann", "2", 3, timestamp=NOON)
     graph.rate("new", "2", 3, timestamp=NOON)
-    graph._live.store.add(dataset(ratings=[("ann", "3", 3.0, NOON)], tags=[("x", "3", "t", NOON)]))
+    live_graph(graph).store.add(
+        dataset(ratings=[("ann", "3", 3.0, NOON)], tags=[("x", "3", "t", NOON)])
+    )
     written = column(bolt_server, "MATCH ()-[r]->() RETURN r.timestamp")
     assert typed(written) == typed(column(bolt_server, f"RETURN {ours}")) * 5
 
@@ -97,7 +99,7 @@ def test_ratings_are_written_in_the_graphs_type_and_never_rounded(graph, bolt_se
 def test_items_are_written_in_the_graphs_types(graph, bolt_server, theirs, ours):
     bolt_server.run(f"CREATE (:Movie {theirs})")
     graph.add_item(1, year=1995, replace=True)
-    graph._live.store.apply([PutItem("2", "Up", 2009, imdb_id="0049413")])
+    live_graph(graph).store.apply([PutItem("2", "Up", 2009, imdb_id="0049413")])
     old = column(bolt_server, "MATCH (m:Movie) WHERE m.title IS NULL RETURN properties(m)")
     assert old == column(bolt_server, f"RETURN {theirs}")
     new = column(bolt_server, "MATCH (m {title: 'Up'}) RETURN [m.id, m.year, m.imdbId]")
@@ -139,7 +141,7 @@ def test_describing_an_item_anew_keeps_what_is_not_ours(graph, bolt_server):
 )
 @pytest.mark.parametrize("node", ["ann", "1"])
 def test_a_deletion_removes_only_what_is_ours(graph, bolt_server, node, theirs, left):
-    graph._live.store.add(
+    live_graph(graph).store.add(
         dataset(
             ratings=[("ann", "1", 4.0), ("bob", "2", 4.0)],
             tags=[("ann", "1", "long")],
@@ -175,7 +177,7 @@ def test_an_import_merges_into_other_nodes_only_when_told(bolt_server, tmp_path,
         (["item_label=Film"], ["PLACED", "RATED"]),
     ):
         with reelgraph.connect(bolt_server.url, mapping=mapping) as graph:
-            graph._live.store.add(dataset(ratings=[("1", "1", 4.0)]))
+            live_graph(graph).store.add(dataset(ratings=[("1", "1", 4.0)]))
         assert column(bolt_server, edges) == types
 
 
@@ -187,7 +189,7 @@ def test_the_only_schema_change_is_on_our_own_label(neo4j):
         graph.rate("ann", "1", 3, timestamp=NOON)
         graph.unrate("ann", "2")
         assert (schema(neo4j), neo4j.run("MATCH (n:Reelgraph) RETURN n")) == (set(), [])
-        graph._live.store.add(dataset(ratings=[("bob", "4", 4.0)], genres=[("4", "Noir")]))
+        live_graph(graph).store.add(dataset(ratings=[("bob", "4", 4.0)], genres=[("4", "Noir")]))
         assert items(graph.ratings("bob")) == ["4"]
     assert schema(neo4j) == {("Reelgraph", "id")}
 
@@ -217,10 +219,10 @@ def test_the_recommendations_example_is_read_whole_or_refused(bolt_server):
 def test_an_older_rating_loses_whatever_the_type_of_the_stored_time(graph, bolt_server, stored):
     bolt_server.run(RATED % (4.0, stored))
     graph.stats()
-    assert graph._live.write([Rate("ann", "1", 1.0, NOON - 1, True)]) == []
+    assert live_graph(graph).write([Rate("ann", "1", 1.0, NOON - 1, True)]) == []
     assert graph.item("1").mean_rating == 4
-    graph._live.store.add(dataset(ratings=[("ann", "1", 1.0, NOON - 1)]))
-    graph._live.store.add(dataset(ratings=[("ann", "1", None, NOON + 1)]))
+    live_graph(graph).store.add(dataset(ratings=[("ann", "1", 1.0, NOON - 1)]))
+    live_graph(graph).store.add(dataset(ratings=[("ann", "1", None, NOON + 1)]))
     assert graph.ratings("ann")[0].rating == 4
 
 
@@ -234,8 +236,8 @@ def test_the_rows_of_one_call_overrule_each_other(graph, bolt_server):
         Unrate("ann", "2"),
         Rate("ann", "2", None, 10, True),
     ]
-    assert graph._live.store.apply(changes) == [changes[0], *changes[3:]]
-    stored = graph._live.store.read().ratings.rows()
+    assert live_graph(graph).store.apply(changes) == [changes[0], *changes[3:]]
+    stored = live_graph(graph).store.read().ratings.rows()
     assert stored == [("ann", "1", 1.0, 20), ("ann", "2", None, 10)]
 
 

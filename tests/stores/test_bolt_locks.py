@@ -8,7 +8,7 @@ import pytest
 
 import reelgraph
 from reelgraph.domain.changes import DeleteUser, PutItem, Rate
-from tests.support import graph_of, items
+from tests.support import graph_of, items, live_graph
 
 PATIENCE = 60
 WRITERS = 6
@@ -60,7 +60,7 @@ def test_a_locked_node_stops_only_the_write_that_needs_it(neo4j, pool, node, cha
 
     with graph_of(neo4j.url, ratings=RATINGS) as graph, reelgraph.connect(neo4j.url) as other:
         with locked(neo4j, node):
-            waiting = blocked(neo4j, pool, lambda: graph._live.write([change]))
+            waiting = blocked(neo4j, pool, lambda: live_graph(graph).write([change]))
             for each, name in ((graph, "here"), (other, "there")):
                 assert pool.submit(work, each, name).result(PATIENCE) == (["2", "3"], name)
             assert not waiting.done()
@@ -83,7 +83,7 @@ def test_a_write_that_waited_sees_what_was_committed_meanwhile(neo4j, pool, thei
     with graph_of(neo4j.url, ratings=RATINGS) as graph:
         with locked(neo4j, "User {id: 'ann'}") as transaction:
             older = Rate("ann", "2", 1.0, 5, True)
-            waiting = blocked(neo4j, pool, lambda: graph._live.write([older]))
+            waiting = blocked(neo4j, pool, lambda: live_graph(graph).write([older]))
             transaction.run(
                 f"MATCH (u:User {{id: 'ann'}}), (m:Movie {{id: '2'}}) {theirs}"
             ).consume()
@@ -112,7 +112,7 @@ def test_racing_writers_lose_nothing_and_make_nothing_twice(neo4j, pool, is_gues
 
     with ExitStack() as stack:
         graphs = [stack.enter_context(reelgraph.connect(neo4j.url)) for _ in range(WRITERS)]
-        list(pool.map(write, [graph._live.store for graph in graphs], range(WRITERS)))
+        list(pool.map(write, [live_graph(graph).store for graph in graphs], range(WRITERS)))
     nodes = neo4j.run("MATCH (n) WHERE NOT n:Order RETURN labels(n)[0] AS label, count(n) AS n")
     counts = {"Reelgraph": 1, "Movie": 5, "Genre": 5, "User": 5 + 5 * WRITERS}
     assert {row["label"]: row["n"] for row in nodes} == counts

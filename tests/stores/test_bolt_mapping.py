@@ -6,7 +6,7 @@ import pytest
 
 import reelgraph
 from reelgraph import InputError, Scale, UnknownUserError
-from tests.support import dataset, items
+from tests.support import dataset, items, live_graph
 
 PRESET = "memgraph-movies"
 SMALL = """CREATE (ann:User {id: 1, name: 'Ann'}), (bob:User {id: 2}),
@@ -89,7 +89,9 @@ def test_writes_follow_the_graphs_own_names_and_id_type(attached, bolt_server):
     attached.rate(1, 10, 3, timestamp=5)
     attached.add_item(30, "Jaws", genres="Crime")
     attached.rate(3, 30, 9, timestamp=6)
-    attached._live.store.add(dataset(scale=None, ratings=[("x", "20", 1.0), ("2", "20", 2.0)]))
+    live_graph(attached).store.add(
+        dataset(scale=None, ratings=[("x", "20", 1.0), ("2", "20", 2.0)])
+    )
     attached.unrate(2, 10)
     edges = (
         "MATCH (u:User)-[r:Rating]->(m) RETURN [u.id, m.id, properties(r)] AS e ORDER BY r.score"
@@ -126,8 +128,8 @@ def test_parallel_unrated_and_odd_edges(attached, bolt_server, edges, counted):
     made = ", ".join(f"(u)-[:Rating {edge}]->(m)" for edge in edges)
     bolt_server.run(f"MATCH (u:User {{id: 1}}), (m:Movie {{id: 20}}) CREATE {made}")
     assert rated(attached, 1)["20"] == counted
-    assert attached._live.has_parallel_ratings() == (len(edges) > 1)
-    assert attached._live.store.read().ratings.row(1) == ("1", "20", *counted)
+    assert live_graph(attached).has_parallel_ratings() == (len(edges) > 1)
+    assert live_graph(attached).store.read().ratings.row(1) == ("1", "20", *counted)
     assert "20" not in items(attached.recommend(1))
     attached.rate(1, 20, 5, timestamp=1_700_006_400)
     assert rated(attached, 1)["20"] == (5, 1_700_006_400)

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 from reelgraph.methods.base import Method
-from reelgraph.ranking.rank import Lists, Request, rank_each
+from reelgraph.ranking.rank import Lists, rank_each
+from reelgraph.ranking.request import Request
 from reelgraph.runtime.compiler import Indexes, core_count
 from reelgraph.snapshot import Snapshot
 
@@ -52,7 +53,8 @@ def rank_here(
 ) -> Generator[Lists]:
     """The lists of these users, chunk by chunk, in their order."""
     threads = threads or core_count()
-    job.method.prepare(snapshot)
+    if spec := job.method.table_spec():
+        snapshot.table(spec)
     pool = ThreadPoolExecutor(threads, "reelgraph-batch")
     try:
         for future in in_order(

@@ -16,7 +16,7 @@ from reelgraph.batch.chunks import Job, chunks_of, in_order, rank_chunk
 from reelgraph.domain.errors import InputError, ReelgraphError
 from reelgraph.ranking.rank import Lists
 from reelgraph.runtime.compiler import Array, Indexes
-from reelgraph.snapshot import Arrays, Projection, Snapshot
+from reelgraph.snapshot import Arrays, Projection, Snapshot, TableSpec
 from reelgraph.snapshot.rows import Rows, SpareSpace
 from reelgraph.snapshot.texts import Packed
 from reelgraph.version import __version__
@@ -47,7 +47,7 @@ class Parcel(NamedTuple):
         pickler = pickle.Pickler(outline, protocol=5, buffer_callback=buffers.append)
         pickler.dispatch_table = {
             Projection: lambda projection: (
-                _base_with,
+                _projection_with,
                 (projection.arrays, dict(projection.tables)),
             ),
             Packed: lambda packed: (Packed, (packed.array,)),
@@ -64,7 +64,7 @@ class Parcel(NamedTuple):
         return snapshot
 
 
-def _base_with(arrays: Arrays, tables: dict[str, Rows]) -> Projection:
+def _projection_with(arrays: Arrays, tables: dict[str, tuple[TableSpec, Rows]]) -> Projection:
     projection = Projection(arrays)
     projection.tables.update(tables)
     return projection

@@ -15,10 +15,10 @@ from reelgraph.domain.errors import ReelgraphError
 _MODULES = {
     "demo": ("demo",),
     "data": ("import", "export", "cypher"),
-    "ratings": ("rate", "search"),
+    "ratings": ("rate", "unrate"),
     "lists": ("recommend", "avoid", "explain", "neighbors", "compare", "batch"),
-    "items": ("similar", "explore"),
-    "users": ("unrate", "user", "item"),
+    "items": ("search", "similar", "explore", "item"),
+    "users": ("user",),
     "evaluation": ("evaluate",),
     "database": ("serve", "stats", "settings", "refresh", "backup", "restore"),
 }

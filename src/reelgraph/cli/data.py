@@ -1,4 +1,4 @@
-"""import and export."""
+"""import, export and cypher."""
 
 import json
 from collections.abc import Callable, Iterator

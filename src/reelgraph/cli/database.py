@@ -1,5 +1,6 @@
-"""stats, settings, refresh, backup and restore."""
+"""stats, settings, refresh, backup, restore and serve."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ import typer
 from reelgraph.cli import parameters as p
 from reelgraph.cli.output import Format, note, show_record
 from reelgraph.methods.registry import METHODS
-from reelgraph.recommender import Recommender
+from reelgraph.recommender import Recommender, returning_users
 from reelgraph.server import supervisor
 
 commands = typer.Typer()
@@ -65,7 +66,13 @@ def backup(
 @p.with_graph(create=True)
 def restore(graph: Recommender, file: Annotated[Path, typer.Argument(help="A backup.")]) -> None:
     """Replace everything in the database by a backup. Safe while it is being served."""
-    graph.restore(file)
+
+    def confirm(users: list[str]) -> None:
+        note(returning_users(users))
+        if sys.stdin.isatty():
+            typer.confirm("Go on?", abort=True, err=True)
+
+    graph.restore(file, on_returning=confirm)
     note(f"Restored {graph.stats().ratings:,} ratings from {file}.")
 
 

@@ -1,4 +1,4 @@
-"""recommend, avoid, explain, neighbors, compare."""
+"""recommend, avoid, explain, neighbors, compare and batch."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,7 +45,7 @@ def _visit(user: str | None, rated: list[str] | None) -> dict[str, Any] | None:
 
 @commands.command()
 @p.with_method_options(METHODS.values())
-@p.with_filters
+@p.with_request()
 @p.with_graph()
 def recommend(
     graph: Recommender,
@@ -57,26 +57,18 @@ def recommend(
     method: p.MethodName = None,
     rated: Rated = None,
     why: p.Why = False,
-    include_rated: p.IncludeRated = False,
-    hide_avoided: p.HideAvoided = False,
     in_database: InDatabase = False,
     show_cypher: ShowCypher = False,
     form: p.Output = Format.TABLE,
 ) -> None:
     """What a user should see next."""
-    request = {"method": method, "offset": offset, **filters, **options}
-    request |= {"include_rated": include_rated, "hide_avoided": hide_avoided}
-    request["ratings"] = _visit(user, rated)
-    if show_cypher:
-        print(graph.show_cypher(user, n, **request))
-        return
-    results = graph.recommend(user, n, why=why, in_database=in_database, **request)
-    show_answer(graph, results, form)
+    request = {"ratings": _visit(user, rated), "method": method, "offset": offset, "why": why}
+    _show_list(graph, user, n, {**request, **filters, **options}, in_database, show_cypher, form)
 
 
 @commands.command()
 @p.with_method_options([Avoid])
-@p.with_filters
+@p.with_request(but=["hide_avoided"])
 @p.with_graph()
 def avoid(
     graph: Recommender,
@@ -87,19 +79,28 @@ def avoid(
     offset: p.Offset = 0,
     rated: Rated = None,
     why: p.Why = False,
-    include_rated: p.IncludeRated = False,
     in_database: InDatabase = False,
     show_cypher: ShowCypher = False,
     form: p.Output = Format.TABLE,
 ) -> None:
     """What to keep from a user: the favourites of those with opposite taste."""
-    request = {"offset": offset, "include_rated": include_rated, **filters, **options}
-    request["ratings"] = _visit(user, rated)
+    request = {"ratings": _visit(user, rated), "method": Avoid.name, "offset": offset, "why": why}
+    _show_list(graph, user, n, {**request, **filters, **options}, in_database, show_cypher, form)
+
+
+def _show_list(
+    graph: Recommender,
+    user: str | None,
+    n: int,
+    request: dict[str, Any],
+    in_database: bool,
+    show_cypher: bool,
+    form: Format,
+) -> None:
     if show_cypher:
-        print(graph.show_cypher(user, n, method=Avoid.name, **request))
-        return
-    results = graph.avoid(user, n, why=why, in_database=in_database, **request)
-    show_answer(graph, results, form)
+        print(graph.show_cypher(user, n, **request))
+    else:
+        show_answer(graph, graph.recommend(user, n, in_database=in_database, **request), form)
 
 
 @commands.command()
@@ -171,7 +172,7 @@ def compare(
 
 @commands.command()
 @p.with_method_options(METHODS.values())
-@p.with_filters
+@p.with_request()
 @p.with_graph()
 def batch(
     graph: Recommender,
@@ -185,8 +186,6 @@ def batch(
     n: p.Count = 10,
     offset: p.Offset = 0,
     method: p.MethodName = None,
-    include_rated: p.IncludeRated = False,
-    hide_avoided: p.HideAvoided = False,
     threads: Annotated[int | None, typer.Option(help="By default, one for each core.")] = None,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")
@@ -211,8 +210,6 @@ def batch(
             n,
             method,
             offset=offset,
-            include_rated=include_rated,
-            hide_avoided=hide_avoided,
             threads=threads,
             ray=ray,
             on_progress=lambda done, total: bar.update(task, completed=done, total=total),

@@ -9,10 +9,12 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from itertools import zip_longest
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from reelgraph.domain.results import Results, cell, guarded, plain
-from reelgraph.recommender import Recommender
+
+if TYPE_CHECKING:
+    from reelgraph.recommender import Recommender
 
 _NUMBER = re.compile(r"-?[\d,]*\.?\d+(e[-+]\d+)?|")
 _GAP = "   "
@@ -105,11 +107,11 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
             print("─" * (sum(widths) + len(_GAP) * (len(widths) - 1)))
 
 
-def show_answer(graph: Recommender, results: Results[Any], form: Format) -> None:
+def show_answer(graph: "Recommender", results: Results[Any], form: Format) -> None:
     show(results, form)
     note_if_synthetic(graph)
 
 
-def note_if_synthetic(graph: Recommender) -> None:
+def note_if_synthetic(graph: "Recommender") -> None:
     if graph.synthetic:
         note("These ratings are synthetic.")

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -10,6 +10,8 @@ import typer
 
 from reelgraph.cli.output import Format
 from reelgraph.methods.base import Method
+from reelgraph.methods.options import Option
+from reelgraph.ranking.request import OPTIONS
 from reelgraph.recommender import DEFAULT_DB, connect
 from reelgraph.stores.bolt.address import with_options
 
@@ -22,10 +24,7 @@ Offset = Annotated[int, typer.Option(help="How many to skip, for the next page."
 Output = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print.")]
 MethodName = Annotated[str | None, typer.Option(help="By default, the most accurate one.")]
 Why = Annotated[bool, typer.Option("--why", help="Give the reasons for each item.")]
-IncludeRated = Annotated[bool, typer.Option("--include-rated", help="Keep items already rated.")]
-HideAvoided = Annotated[
-    bool, typer.Option("--hide-avoided", help="Leave out what `avoid` would list.")
-]
+Replace = Annotated[bool, typer.Option("--replace", help="Describe anew one that exists.")]
 Svg = Annotated[Path | None, typer.Option(help="Also draw it, to this file.", dir_okay=False)]
 Db = Annotated[
     str, typer.Option(envvar="REELGRAPH_DB", help="A file, or a bolt:// or neo4j:// address.")
@@ -60,9 +59,16 @@ def providing(
     return decorate
 
 
+def _flag(
+    name: str, kind: Any, text: str, metavar: str | None = None, panel: str = "Reading files"
+) -> inspect.Parameter:
+    flag = f"--{name.replace('_', '-')}"
+    declared = typer.Option(flag, help=text, metavar=metavar, rich_help_panel=panel)
+    return keyword(name, Annotated[kind, declared], False if kind is bool else None)
+
+
 def _server_option(name: str, kind: Any, text: str) -> inspect.Parameter:
-    declared = typer.Option(help=text, metavar="TEXT", rich_help_panel="Neo4j and Memgraph")
-    return keyword(name, Annotated[kind, declared])
+    return _flag(name, kind, text, "TEXT", "Neo4j and Memgraph")
 
 
 _ADDRESS = [
@@ -109,30 +115,22 @@ def with_method_options(methods: Iterable[type[Method]]) -> Callable[[Command], 
 
     def flag(name: str) -> inspect.Parameter:
         text = " ".join(f"{help} ({', '.join(uses)})." for help, uses in helps[name].items())
-        declared = typer.Option(help=text, metavar="VALUE", rich_help_panel="Method options")
-        return keyword(name, Annotated[str | None, declared])
+        return _flag(name, str | None, text, "VALUE", "Method options")
 
     return providing("options", map(flag, helps), _pass_given)
 
 
-def _filter(name: str, kind: Any, text: str, default: Any = None) -> inspect.Parameter:
-    declared = typer.Option(f"--{name.replace('_', '-')}", help=text, rich_help_panel="Filters")
-    return keyword(name, Annotated[kind, declared], default)
+def with_request(but: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Add a flag for each filter and other option of a request, and pass them as `filters`."""
+    kinds = {"switch": bool, "names": list[str] | None}
 
+    def flag(name: str, option: Option) -> inspect.Parameter:
+        text = f"{option.help}.{' Repeat it.' * (option.kind == 'names')}"
+        kind = kinds.get(option.kind) or (str if option.words else option.number or str) | None
+        return _flag(name, kind, text, panel="Filters")
 
-# Passes `filters`: keywords of `recommend`.
-with_filters = providing(
-    "filters",
-    [
-        _filter("genre", list[str] | None, "Only this genre. Repeat to require several."),
-        _filter("person", list[str] | None, "Only with this actor or director, by name or id."),
-        _filter("min_year", int | None, "Only from this year on."),
-        _filter("max_year", int | None, "Only up to this year."),
-        _filter("exclude", list[str] | None, "Leave out this item. Repeat for more."),
-        _filter("variety", float, "From 0 to 1: trade score for a more mixed list.", 0.0),
-    ],
-    _pass_given,
-)
+    flags = [flag(name, option) for name, option in OPTIONS.items() if name not in but]
+    return providing("filters", flags, _pass_given)
 
 
 Dates = Literal["day-first", "month-first"]
@@ -145,12 +143,6 @@ _COLUMN_FLAGS = {
     "rating_column": ("rating", "The same for the rating, or none for plain interactions."),
     "time_column": ("timestamp", "The same for the time, or none."),
 }
-
-
-def _flag(name: str, kind: Any, text: str, metavar: str | None = None) -> inspect.Parameter:
-    flag = f"--{name.replace('_', '-')}"
-    declared = typer.Option(flag, help=text, metavar=metavar, rich_help_panel="Reading files")
-    return keyword(name, Annotated[kind, declared], False if kind is bool else None)
 
 
 def _pass_keywords(command: Command, values: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""rate and search."""
+"""rate and unrate."""
 
 import re
 from datetime import datetime
@@ -8,9 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from reelgraph.cli import parameters as p
-from reelgraph.cli.output import Format, fail, note, print_csv, print_table, show, show_record
+from reelgraph.cli.output import Format, fail, note, print_csv, print_table, show_record
 from reelgraph.cli.parameters import with_table_reading
-from reelgraph.domain import checks
 from reelgraph.domain.errors import InputError, UnknownItemError
 from reelgraph.domain.results import cell
 from reelgraph.ingest.personal.matches import FileReport, Unmatched
@@ -67,34 +66,36 @@ def rate(
         _rate_one(
             graph, user, graph.find_item(item).item if title else item, rating, timestamp, form
         )
-    if not dry_run:
-        graph.refresh(if_due=True)
 
 
 def _rate_one(
     graph: Recommender, user: str, item: str, rating: str | None, when: str | None, form: Format
 ) -> None:
-    scale = graph.stats().scale
-    if rating is None and scale:
-        raise InputError(f"Give a RATING from {scale} after the item.")
     moment = None if when is None else _moment(when)
     try:
-        graph.rate(user, item, checks.rating(rating, scale), timestamp=moment)
+        is_stored = graph.rate_many([(user, item, rating, moment)])
     except UnknownItemError as error:
         fail(f"{error} If it is a title, add --title.")
+    except InputError as error:
+        if rating is None and error.field == "rating":
+            fail(f"Give a RATING from {graph.stats().scale} after the item.")
+        raise
     stored = next(each for each in graph.ratings(user) if each.item == item)
-    if form is Format.TABLE:
-        note(f"Stored for {user}: {stored.title}{f', {cell(stored.rating)}' if rating else ''}.")
-    else:
+    what = f"{stored.title}{'' if stored.rating is None else f', {cell(stored.rating)}'}"
+    if not is_stored:
+        note(f"Nothing changed, since {user}'s stored rating counts before this one: {what}.")
+    elif form is Format.TABLE:
+        note(f"Stored for {user}: {what}.")
+    if form is not Format.TABLE:
         show_record(stored, form)
 
 
-def _moment(text: str) -> int:
+def _moment(text: str) -> datetime | float:
     # 20240331 is a date, though it could also be a second of 1970.
     is_date = "-" in text[1:] or re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text)
     try:
-        return checks.timestamp(datetime.fromisoformat(text) if is_date else text)
-    except (ValueError, InputError):
+        return datetime.fromisoformat(text) if is_date else int(float(text))
+    except (ValueError, OverflowError):
         raise InputError(
             f"--timestamp takes a date such as 2024-03-31 or seconds since 1970, not {text!r}."
         ) from None
@@ -133,13 +134,7 @@ def _show_report(report: FileReport, user: str, dry_run: bool, form: Format) -> 
 
 @commands.command()
 @p.with_graph()
-def search(
-    graph: Recommender,
-    text: Annotated[
-        list[str] | None, typer.Argument(help="A title or part of one.", show_default=False)
-    ] = None,
-    n: p.Count = 10,
-    form: p.Output = Format.TABLE,
-) -> None:
-    """Find items by title. With no text, list the most rated."""
-    show(graph.search(" ".join(text or ()), n), form)
+def unrate(graph: Recommender, user: p.User, item: p.Item) -> None:
+    """Remove a rating."""
+    graph.unrate(user, item)
+    note(f"Removed the rating of item {item} by {user}.")

@@ -16,7 +16,7 @@ from reelgraph.methods.classic.neighbors import Avoid, Closest, NeighborMethod, 
 from reelgraph.methods.classic.paths import Paths
 from reelgraph.methods.evidence import Candidates, Evidence, Part
 from reelgraph.methods.kernels.scores import PRECISION
-from reelgraph.ranking.rank import Request, allowed_items
+from reelgraph.ranking.request import Request
 from reelgraph.runtime.compiler import Indexes, Mask
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.matrix import History
@@ -66,7 +66,7 @@ def filtered_statement(
     snapshot: Snapshot, history: History, method: Method, request: Request
 ) -> Statement:
     """A statement that needs no ranking after it: the filters are in it, as the shorter list."""
-    allowed = allowed_items(snapshot, history, request)
+    allowed = request.allowed(snapshot, history)
     excluded = _unfiltered(snapshot, history, request) & ~allowed
     name, mask = ("excluded", excluded) if excluded.sum() <= allowed.sum() else ("only", allowed)
     ids = sorted(snapshot.catalogue.ids.take(np.flatnonzero(mask).tolist()))
@@ -179,4 +179,4 @@ def _options(method: NeighborMethod, opposite: bool) -> dict[str, int]:
 
 def _unfiltered(snapshot: Snapshot, history: History, request: Request) -> Mask:
     """The items that the statements themselves let through."""
-    return allowed_items(snapshot, history, Request(include_rated=request.include_rated))
+    return Request(include_rated=request.include_rated).allowed(snapshot, history)

@@ -20,9 +20,11 @@ class QueryResult(Results[Any]):
         self.fields = tuple(columns)
         self.extend(dict(zip(columns, row, strict=True)) for row in rows)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, rows: list[Any] | None = None) -> dict[str, Any]:
         """Fit for JSON: dates become text, and NaN and the infinities become null."""
-        rows = json.loads(json.dumps(self, default=str), parse_constant=lambda _: None)
+        rows = json.loads(
+            json.dumps(self if rows is None else rows, default=str), parse_constant=lambda _: None
+        )
         return {"columns": list(self.fields), "rows": rows}
 
     def to_table(self) -> tuple[list[str], list[list[str]]]:

@@ -2,7 +2,9 @@
 
 import json
 import math
+import zlib
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias, get_args
 
 from reelgraph.domain.records import NO_TIME, Credit, latest_time
@@ -101,19 +103,12 @@ Change: TypeAlias = (
 _KINDS = {kind.__name__: kind for kind in get_args(Change)}
 
 
-def runs_of_ratings(changes: Sequence[Change]) -> Iterator[list[Rate | Unrate] | Change]:
-    """The changes in order, with neighbouring ratings in one list, to be written in one step."""
-    run: list[Rate | Unrate] = []
-    for change in changes:
-        if isinstance(change, Rate | Unrate):
-            run.append(change)
-            continue
-        if run:
-            yield run
-            run = []
-        yield change
-    if run:
-        yield run
+def runs(changes: Sequence[Change]) -> Iterator[list[Any]]:
+    """The changes in order, with neighbours of one kind in one list. Unrate is a kind of Rate."""
+    for _, run in groupby(
+        changes, lambda change: isinstance(change, Rate | Unrate) or type(change)
+    ):
+        yield list(run)
 
 
 def encode(changes: Sequence[Change]) -> str:
@@ -135,3 +130,8 @@ def decode(text: str) -> list[Change]:
         else change
         for change in changes
     ]
+
+
+def digest(user: str) -> str:
+    """Tells a deleted user's id from a mistyped one, and is too short to give the id away."""
+    return f"{zlib.crc32(user.encode(errors='replace')) & 0xFFFF:04x}"

@@ -8,7 +8,7 @@ from decimal import Decimal
 from numbers import Integral, Real
 from pathlib import Path
 
-from reelgraph.domain.errors import InputError
+from reelgraph.domain.errors import InputError, suggest
 from reelgraph.domain.records import (
     MAX_ID_LENGTH,
     MIN_TIMESTAMP,
@@ -44,14 +44,19 @@ def whole(given: object, field: str, minimum: int, maximum: int = MAX_RESULTS) -
     )
 
 
+def page(n: int | None, offset: int) -> slice:
+    offset = whole(offset, "offset", 0, 2**32)
+    return slice(offset, None if n is None else offset + whole(n, "n", 1))
+
+
+def known(given: Iterable[str], names: Collection[str], taker: str) -> None:
+    for name in given:
+        if name not in names:
+            raise InputError(f"{taker} takes no {name!r}.{suggest(name, names)}", name)
+
+
 def year(given: object, field: str = "year") -> int | None:
     return None if given is None else whole(given, field, 1, MAX_YEAR)
-
-
-def share(given: object, field: str) -> float:
-    if not 0 <= (value := as_number(given)) <= 1:
-        raise InputError(f"{field} must be a number from 0 to 1, not {given!r}.", field)
-    return value
 
 
 def text(given: object, field: str, limit: int = MAX_TEXT_LENGTH) -> str:

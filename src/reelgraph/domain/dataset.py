@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self, cast
+from typing import Any, Protocol, Self, cast
 
 import numpy as np
 import numpy.typing as npt
@@ -42,6 +42,18 @@ KEY_WIDTH = {
 
 def key_of(table: str) -> list[str]:
     return list(SCHEMAS[table])[: KEY_WIDTH[table]]
+
+
+class GraphView(Protocol):
+    """A stored graph, of which only what is asked for need be read."""
+
+    @property
+    def settings(self) -> Settings: ...
+
+    def rating_count(self) -> int: ...
+
+    def rows(self, table: str, ids: pl.Series | None = None) -> pl.DataFrame:
+        """A table as a `Dataset` has it: at least the rows whose first column is in `ids`."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +108,12 @@ class Dataset:
             ]
         )
         return cls(**frames, ratings=_latest_ratings(ratings), settings=settings or Settings())
+
+    def rating_count(self) -> int:
+        return len(self.ratings)
+
+    def rows(self, table: str, ids: pl.Series | None = None) -> pl.DataFrame:
+        return self.tables()[table]
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return {name: getattr(self, name) for name in SCHEMAS}

@@ -1,11 +1,30 @@
 """What a job may cost."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
 from reelgraph.domain.errors import ReelgraphError
 from reelgraph.runtime import memory
 
 # A little under the measured peak of an import, so that no job that would fit is refused.
 _BYTES_PER_RATING = 50
 _FEW_RATINGS = 1_000_000
+
+
+class Limits(NamedTuple):
+    """What callers who are not trusted with the process, such as HTTP clients, may ask of it.
+
+    Under limits, no call waits for an item table: it raises `TablePendingError`. Large graphs are
+    projected and fitted in another process.
+    """
+
+    ratings_for_cypher: int = 500_000
+    # For a table other than the default method's.
+    ratings_to_fit: int = 2_000_000
+    # The options that set a table's size, and so the memory that fitting it takes.
+    table_options: Mapping[str, int] = MappingProxyType({"top": 500, "max_items": 5_000})
+    pending_fits: int = 4
 
 
 class NotEnoughMemoryError(ReelgraphError):

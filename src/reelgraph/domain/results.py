@@ -44,13 +44,17 @@ class Results(list[Record]):
 
     def __init__(self, kind: type[Record], records: Iterable[Record] = ()) -> None:
         super().__init__(records)
+        self.kind: Any = kind
         self.fields = kind._fields
 
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON shape that the command line and the service share."""
-        about = {"method": self.method, "note": self.note, "table_age": self.table_age}
-        key = "users" if self.fields[0] == "user" else "items"
-        return {key: plain(self), **about}
+    def to_dict(self, rows: list[Any] | None = None) -> dict[str, Any]:
+        """The JSON shape that the command line and the service share, or that around `rows`."""
+        return {
+            "users" if self.fields[0] == "user" else "items": plain(self) if rows is None else rows,
+            "method": self.method,
+            "note": self.note,
+            "table_age": self.table_age,
+        }
 
     def to_polars(self) -> "pl.DataFrame":
         import polars as pl

@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from reelgraph.domain import checks
 from reelgraph.domain.records import Explanation, Reason
 from reelgraph.drawing.layout import number
 from reelgraph.drawing.subgraph import Node, NodeKind, Subgraph
@@ -19,11 +20,16 @@ from reelgraph.search.links import ItemPath, Via
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.matrix import History
 
+MAX_DRAWN = 1_000
 MAX_SOURCES = 10
 # Nearly every favourite is joined to every fan, so fewer of them can be told apart.
 MAX_FAVOURITES, MAX_FANS = 6, 4
 
 _KINDS: dict[Via, NodeKind] = {"directed": "director", "genre": "genre", "acted_in": "actor"}
+
+
+def checked_limit(limit: int) -> int:
+    return checks.whole(limit, "limit", 1, MAX_DRAWN)
 
 
 def neighbourhood(snapshot: Snapshot, item: int, walks: Sequence[ItemPath]) -> Subgraph:

@@ -10,20 +10,23 @@ from typing import Any
 import numpy as np
 
 from reelgraph.batch.chunks import Job, rank_here
-from reelgraph.domain import limits
+from reelgraph.domain import checks, limits
+from reelgraph.domain.dataset import Dataset
 from reelgraph.domain.errors import InputError
-from reelgraph.domain.records import Settings
+from reelgraph.domain.records import Scale, Settings
 from reelgraph.evaluation.metrics import NO_ITEM, Truth
 from reelgraph.evaluation.report import Evaluation, Tuned, summarise
-from reelgraph.evaluation.splits import Split
+from reelgraph.evaluation.splits import Split, given, split_named
 from reelgraph.methods.base import Method
 from reelgraph.methods.classic.neighbors import Avoid
 from reelgraph.methods.popular import Popular
 from reelgraph.methods.registry import METHODS, choose, method_named
-from reelgraph.ranking.rank import Request
+from reelgraph.ranking.request import Request
+from reelgraph.readers.datasets import read_dataset
 from reelgraph.runtime.compiler import Array, Indexes
 from reelgraph.snapshot import Snapshot
 
+_READING = {"columns", "scale", "dates", "encoding", "item_lists", "matrix", "zeros", "negative"}
 DEFAULT_LABEL = "default"
 MAX_N = 1_000
 MAX_TUNING_USERS = 10_000
@@ -40,6 +43,41 @@ def lists_of(snapshot: Snapshot, job: Job, users: Indexes) -> Array:
         rows = np.arange(done, done := done + len(lists.users))
         matrix[rows.repeat(lists.lengths), lists.places()] = lists.items
     return matrix
+
+
+def choose_split(
+    read_stored: Callable[[], Dataset],
+    name: str | None,
+    holdout: float | None,
+    train: Any,
+    test: Any,
+    reading: Mapping[str, Any] | None,
+    seed: int,
+) -> Split:
+    """A split of the stored ratings, or the one that `train` and `test` give."""
+    if train is None and test is None and not reading:
+        if holdout is not None and not 0 < checks.as_number(holdout) < 1:
+            raise InputError(
+                f"holdout must be a share between 0 and 1, such as 0.2, not {holdout!r}.", "holdout"
+            )
+        if (stored := read_stored()).ratings.is_empty():
+            raise InputError(
+                "There are no ratings to evaluate. Import some, or give `train` and `test`."
+            )
+        return split_named(stored, name, holdout and float(holdout), seed)
+    if train is None or test is None or name is not None or holdout is not None:
+        raise InputError(
+            "Give `train` and `test` together, with no `split` or `holdout`."
+            " Options for reading files go only with those two.",
+            "test",
+        )
+    options = dict(reading or {})
+    checks.known(options, _READING, "`reading`")
+    if options.get("scale") is not None:
+        options["scale"] = Scale.of(options["scale"])
+    sources = (each if isinstance(each, list | tuple) else [each] for each in (train, test))
+    train, test = (read_dataset(*each, **options) for each in sources)
+    return given(train, test, seed)
 
 
 def evaluate(

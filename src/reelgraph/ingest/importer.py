@@ -1,45 +1,63 @@
 """Adding data sets to a graph: read and check everything, then write what is new."""
 
 import os
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from reelgraph.domain import limits
+from reelgraph.domain.dataset import Dataset
 from reelgraph.domain.errors import InputError
-from reelgraph.ingest.merge import ImportSummary, merge
+from reelgraph.domain.scales import usual_scale
+from reelgraph.ingest.merge import ImportSummary, as_changes, merge
 from reelgraph.methods.registry import choose
 from reelgraph.readers import movielens
 from reelgraph.readers.datasets import read_sources
-from reelgraph.readers.sources import Options
+from reelgraph.readers.sources import Graph, Options
+from reelgraph.stores.bolt.address import is_address, read_address
 from reelgraph.sync.live import LiveGraph
 
 
 def import_sources(
-    live: LiveGraph, sources: Sequence[Any], options: Options, *, dry_run: bool
+    live: LiveGraph,
+    sources: Sequence[Any],
+    options: Options,
+    dry_run: bool,
+    read_graph: Callable[[str], Dataset],
 ) -> ImportSummary:
+    """`read_graph` reads the other database at a path or address."""
     terms: list[str] = []
-    sources = [_downloaded(source, options, terms) for source in sources]
-    stored = live.store.read()
-    dataset, described, repeated, bad_rows, notes = read_sources(sources, options, stored)
+    given = [each for s in sources for each in (s if isinstance(s, list | tuple) else [s])]
+    given = [_downloaded(_opened(source, read_graph), options, terms) for source in given]
+    stored = live.store.view()
+    dataset, described, repeated, bad_rows, notes = read_sources(given, options, stored)
     choose(None, {}, dataset.settings)  # an export may name a method that is not here
-    if stored.settings.synthetic != dataset.settings.synthetic and len(stored.items):
+    if stored.settings.synthetic != dataset.settings.synthetic and len(stored.rows("items")):
         raise InputError(
             "The sample's ratings are synthetic, and must not mix with real data."
             " Import into another database with --db.",
             "db",
         )
-    scale = dataset.settings.scale
+    ratings = dataset.ratings["rating"]
+    scale = dataset.settings.scale or (usual_scale(ratings) if ratings.count() else None)
     news, counts = merge(dataset, stored, repeated)
-    total = len(stored.ratings) + counts["ratings"].added
-    del dataset, stored
+    del dataset, given, ratings
     written = news is not None and not dry_run
     if news is not None and written:
-        limits.require_memory_for_ratings(total, "Learning from")
         options.progress("Storing", None)
-        live.store.add(news)
-        del news  # projecting needs the room
-        options.progress("Learning", None)
-        live.refresh()
+        if live.can_replay(sum(count.added + count.replaced for count in counts.values())) and (
+            changes := as_changes(news, stored)
+        ):
+            live.write(changes)
+        else:
+            total = stored.rating_count() + counts["ratings"].added
+            limits.require_memory_for_ratings(total, "Learning from")
+            with live.refresher.rebuilding():
+                live.store.add(news)
+                del news, stored  # projecting needs the memory
+                options.progress("Learning", None)
     return ImportSummary(
         tuple(described), scale, written, dry_run, tuple(bad_rows), (*terms, *notes), **counts
     )
@@ -52,3 +70,35 @@ def _downloaded(source: Any, options: Options, terms: list[str]) -> Any:
     path = movielens.fetch(source)
     terms.append(movielens.TERMS.format(path=path))
     return path
+
+
+def _opened(source: Any, read_graph: Callable[[str], Dataset]) -> Any:
+    """Another database as its graph; anything else as it is."""
+    if not isinstance(source, str | os.PathLike):
+        return source
+    address = os.fspath(source)
+    if not address:
+        raise InputError("The path to import is empty.", "file")
+    if address.startswith(("http://", "https://")):
+        raise InputError("Import reads no web addresses. Download the file first.", "file")
+    if is_address(address):
+        name = read_address(address).url  # without the password
+    elif _is_database(Path(address).expanduser()):
+        name = address
+    else:
+        return source
+    return Graph(name, read_graph(address))
+
+
+def _is_database(path: Path) -> bool:
+    # Only SQLite may open the file: closing it any other way drops this process's locks on it.
+    try:
+        if not (path.is_file() and path.stat().st_size > 1):
+            return False
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as db:
+            db.execute("PRAGMA schema_version")
+    except OSError:
+        return False
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT
+    return True

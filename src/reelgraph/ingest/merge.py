@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from reelgraph.domain.dataset import SCHEMAS, Dataset, key_of, pair_numbers
+from reelgraph.domain.changes import Change, PutItem, PutUser, Rate
+from reelgraph.domain.dataset import SCHEMAS, Dataset, GraphView, key_of, pair_numbers
 from reelgraph.domain.records import Scale, latest_time
 from reelgraph.readers.datasets import Source
 from reelgraph.readers.table import BadRow
@@ -89,12 +90,13 @@ def _source_line(source: Source) -> str:
 
 
 def merge(
-    dataset: Dataset, stored: Dataset, repeated: Mapping[str, int]
+    dataset: Dataset, stored: GraphView, repeated: Mapping[str, int]
 ) -> tuple[Dataset | None, dict[str, Counts]]:
     """The dataset to hand to the store, or None if it has nothing new; and counts by table."""
-    ratings, rating_counts = _new_ratings(dataset.ratings, stored)
+    raters = dataset.users["user"] if len(dataset.ratings) else pl.Series(dtype=pl.String)
+    ratings, rating_counts = _new_ratings(dataset.ratings, stored.rows("ratings", raters))
     # An import may hide a stored item, and never un-hides one.
-    known = pl.col("item").is_in(stored.items["item"].implode())
+    known = pl.col("item").is_in(stored.rows("items", dataset.items["item"])["item"].implode())
     items = dataset.items.with_columns(hidden=pl.when(~known | pl.col("hidden")).then("hidden"))
     settings = dataset.settings
     if stored.settings.default_method:
@@ -113,9 +115,50 @@ def merge(
     return news if is_new else None, counts
 
 
-def _count(name: str, dataset: Dataset, stored: Dataset) -> Counts:
+def as_changes(news: Dataset, stored: GraphView) -> list[Change] | None:
+    """What `merge` returned, as single writes. None if it holds what no single write can say.
+
+    Those are tags, credits, settings, and hidden items.
+    """
+    is_configured = any(
+        new and new != old for new, old in zip(news.settings, stored.settings, strict=True)
+    )
+    if is_configured or len(news.tags) or len(news.people) or news.items["hidden"].any():
+        return None
+    names = dict(stored.rows("users", news.users["user"]).iter_rows())
+    changes: list[Change] = [
+        PutUser(user, name)
+        for user, name in news.users.iter_rows()
+        if user not in names or name not in (None, names[user])
+    ]
+    ids = news.items["item"]
+    before = {row[0]: row[1:-1] for row in stored.rows("items", ids).iter_rows()}
+    new_genres, genres = (
+        _genres_by_item(frame) for frame in (news.genres, stored.rows("genres", ids))
+    )
+    for item, *given, _ in news.items.iter_rows():
+        old, old_genres = before.get(item), genres.get(item, set())
+        new = tuple(a if a is not None else b for a, b in zip(given, old or given, strict=True))
+        title, year, imdb_id, tmdb_id = new
+        all_genres = old_genres | new_genres.get(item, set())
+        if (new, all_genres) != (old, old_genres):
+            changes.append(PutItem(item, title, year, sorted(all_genres), (), imdb_id, tmdb_id))
+    # Describing an item anew would drop its credits.
+    described = pl.Series(
+        [each.item for each in changes if isinstance(each, PutItem)], dtype=pl.String
+    )
+    if len(stored.rows("credits", described)):
+        return None
+    return [*changes, *(Rate._make((*row, True)) for row in news.ratings.iter_rows())]
+
+
+def _genres_by_item(genres: pl.DataFrame) -> dict[str, set[str]]:
+    return {item: set(names) for item, names in genres.group_by("item").agg("genre").iter_rows()}
+
+
+def _count(name: str, dataset: Dataset, stored: GraphView) -> Counts:
     frame, key = getattr(dataset, name), key_of(name)
-    both = frame.join(getattr(stored, name), on=key)
+    both = frame.join(stored.rows(name, frame[key[0]].unique()), on=key)
     differences = [
         pl.col(column).is_not_null() & pl.col(column).ne_missing(pl.col(f"{column}_right"))
         for column in frame.columns[len(key) :]
@@ -124,11 +167,11 @@ def _count(name: str, dataset: Dataset, stored: Dataset) -> Counts:
     return Counts(len(frame) - len(both), replaced, len(both) - replaced)
 
 
-def _new_ratings(ratings: pl.DataFrame, stored: Dataset) -> tuple[pl.DataFrame, Counts]:
-    if ratings.is_empty() or stored.ratings.is_empty():
+def _new_ratings(ratings: pl.DataFrame, stored: pl.DataFrame) -> tuple[pl.DataFrame, Counts]:
+    if ratings.is_empty() or stored.is_empty():
         return ratings, Counts(added=len(ratings))
-    rows = _stored_rows(ratings, stored.ratings)
-    before = stored.ratings.select("rating", "timestamp")[rows]
+    rows = _stored_rows(ratings, stored)
+    before = stored.select("rating", "timestamp")[rows]
     rating, time = ratings["rating"], ratings["timestamp"]
     added = rows.is_null()
     is_older = (time < before["timestamp"]) & (before["timestamp"] <= latest_time())

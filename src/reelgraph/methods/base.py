@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from reelgraph.methods.evidence import Evidence
 from reelgraph.methods.options import Option
-from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot import Snapshot, TableSpec
 from reelgraph.snapshot.matrix import History
 
 
@@ -28,8 +28,9 @@ class Method(ABC):
     @abstractmethod
     def evidence(self, snapshot: Snapshot, history: History) -> Evidence: ...
 
-    def prepare(self, snapshot: Snapshot) -> None:  # noqa: B027
-        """Fit whatever `evidence` would otherwise fit on first use."""
+    def table_spec(self) -> TableSpec | None:
+        """The item table to keep ready while this is the default method."""
+        return None
 
     def caveat(self, snapshot: Snapshot) -> str | None:
         """A limit of the method that this graph runs into."""

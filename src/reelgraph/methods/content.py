@@ -86,13 +86,8 @@ class Content(HistoryMethod):
     grid: ClassVar = {"measure": ("cosine", "overlap", "jaccard"), "half_life": (0.0, 4.0, 12.0)}
 
     def evidence(self, snapshot: Snapshot, history: History) -> Evidence:
-        described = snapshot.catalogue.links.by_item
-        items, weights, _ = self.weighing(snapshot, described).weigh(history)
-        return self.like(snapshot, items, weights)
-
-    def like(self, snapshot: Snapshot, items: Indexes, weights: Floats) -> Evidence:
-        """The evidence for whatever resembles these weighted items."""
         links = snapshot.catalogue.links
+        items, weights, _ = self.weighing(snapshot, links.by_item).weigh(history)
         if self.measure == "jaccard":
             return Evidence(Spread("likeness", items, weights, _jaccard(links, items)), above=0.0)
         cosine = self.measure == "cosine"

@@ -16,6 +16,7 @@ from reelgraph.snapshot.rows import Rows
 
 MAX_ITEMS = 45_000
 MAX_STEPS = 10_000_000_000
+_BLOCK = 256
 
 
 def regularization_option(default: float) -> float:
@@ -76,13 +77,10 @@ def regression(
     `by_distance` weighs each pair by time. Its symmetric part must be positive definite and 1 at
     the centre, so that the matrix has an inverse.
     """
-    from scipy import linalg
-
     items, before = np.flatnonzero(head), np.append(0, head.cumsum())
     weights = _gram(snapshot, head, steps, by_distance)
     weights[np.diag_indices(len(items))] += regularization
-    # The transpose is in LAPACK's order, which lets it work in place.
-    weights = linalg.inv(weights.T, overwrite_a=True, check_finite=False, assume_a="general").T
+    _invert(weights)
     weights /= -weights.diagonal()
     np.fill_diagonal(weights, 0)
     if by_target is not None:
@@ -94,6 +92,24 @@ def regression(
         return strongest(bounds, np.tile(items.astype(np.uint32), len(block)), block.ravel(), width)
 
     return learn
+
+
+def _invert(matrix: Array) -> None:
+    """In place, by Gauss-Jordan elimination in blocks. A positive definite matrix needs no pivots.
+
+    SciPy's inverse holds the GIL throughout, and NumPy's takes six times the memory.
+    """
+    blocks = [slice(first, first + _BLOCK) for first in range(0, len(matrix), _BLOCK)]
+    for pivot in blocks:
+        inverse = np.linalg.inv(matrix[pivot, pivot])
+        row = inverse @ matrix[pivot]
+        row[:, pivot] = inverse
+        for block in blocks:
+            if block != pivot:
+                factors = matrix[block, pivot].copy()
+                matrix[block, pivot] = 0
+                matrix[block] -= factors @ row
+        matrix[pivot] = row
 
 
 def _gram(snapshot: Snapshot, head: Mask, steps: int, by_distance: Array | None) -> Array:

@@ -1,24 +1,31 @@
-"""A method's options are declared once, here; flags, query parameters and forms derive from it."""
+"""An option is declared once. Flags, query parameters and the page's fields derive from that."""
 
 import dataclasses
 import math
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from reelgraph.domain.checks import as_number
+from reelgraph.domain.checks import as_number, several
 from reelgraph.domain.errors import InputError
 
 Value = TypeVar("Value")
 
 
 class Option(NamedTuple):
-    """Takes a number of type `number`, if that is set, or one of `words`."""
+    """Takes a number of type `number`, if that is set, or one of `words`.
+
+    With a default of False it is a switch instead, and with () it takes any number of names.
+    """
 
     default: Any
     help: str
-    number: type[int] | type[float] | None
-    words: tuple[str, ...]
-    minimum: float
-    maximum: float
+    number: type[int] | type[float] | None = None
+    words: tuple[str, ...] = ()
+    minimum: float = -math.inf
+    maximum: float = math.inf
+
+    @property
+    def kind(self) -> Literal["switch", "names", "value"]:
+        return "switch" if self.default is False else "names" if self.default == () else "value"
 
     def describe_values(self) -> str:
         allowed = [repr(word) for word in self.words]
@@ -32,6 +39,8 @@ class Option(NamedTuple):
 
     def parse(self, name: str, given: object) -> Any:
         """The value, from itself or from its text."""
+        if self.kind != "value":
+            return bool(given) if self.kind == "switch" else several(given, name)
         if isinstance(given, str) and given.lower() in self.words:
             return given.lower()
         value = as_number(given)

@@ -4,17 +4,26 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TypeVar, cast
 
+from reelgraph.domain import checks
 from reelgraph.domain.errors import InputError, suggest
+from reelgraph.domain.limits import Limits
 from reelgraph.domain.records import Settings
 from reelgraph.methods.base import Method
 from reelgraph.methods.blend import Blend
-from reelgraph.methods.classic.neighbors import Avoid, Closest, Pearson
+from reelgraph.methods.classic.neighbors import (
+    MAX_NEIGHBORS,
+    Avoid,
+    Closest,
+    NeighborMethod,
+    Pearson,
+)
 from reelgraph.methods.classic.paths import Paths
 from reelgraph.methods.content import Content
 from reelgraph.methods.cooccurrence import ItemKnn, RP3Beta
 from reelgraph.methods.ease import Ease
 from reelgraph.methods.popular import Popular
 from reelgraph.methods.walk import Walk
+from reelgraph.snapshot import Snapshot, TableSpec
 
 Chosen = TypeVar("Chosen", bound=Method)
 
@@ -32,6 +41,7 @@ _ALL: tuple[type[Method], ...] = (
     Avoid,
 )
 METHODS: Mapping[str, type[Method]] = {method.name: method for method in _ALL}
+NEIGHBOR_METHODS = {method.name: method for method in (Pearson, Closest)}
 DEFAULT = Blend.name
 
 
@@ -42,6 +52,10 @@ def choose(name: str | None, options: Mapping[str, object], settings: Settings) 
         if settings.default_options:
             options = {**settings.default_options, **options}
     return configure(method_named(name), options)
+
+
+def default_table(settings: Settings) -> TableSpec | None:
+    return choose(None, {}, settings).table_spec()
 
 
 def method_named(name: str, methods: Mapping[str, type[Method]] = METHODS) -> type[Method]:
@@ -65,3 +79,26 @@ def configure(method: type[Chosen], options: Mapping[str, object]) -> Chosen:
 @cache
 def _with_defaults(method: type[Method]) -> Method:
     return method()
+
+
+def choose_neighbors(n: int, name: str, options: Mapping[str, object]) -> NeighborMethod:
+    options = {"neighbors": checks.whole(n, "n", 1, MAX_NEIGHBORS), **options}
+    return cast(NeighborMethod, configure(method_named(name, NEIGHBOR_METHODS), options))
+
+
+def check_affordable(method: Method, snapshot: Snapshot, limits: Limits) -> None:
+    """Refuse a method whose table, if it is not the default's, would cost too much to fit."""
+    spec, default = method.table_spec(), choose(None, {}, snapshot.settings)
+    usual = default.table_spec()
+    if not spec or (usual and spec.key == usual.key):
+        return
+    advice = "To serve more, make it the default with `reelgraph settings`."
+    for name, most in limits.table_options.items():
+        if getattr(method, name, 0) > max(most, getattr(default, name, 0)):
+            raise InputError(f"Over HTTP, {name} is at most {most:,}. {advice}", name)
+    if snapshot.ratings.count > limits.ratings_to_fit:
+        raise InputError(
+            "This method, with these options, needs an item table of its own. A request may"
+            f" fit one on at most {limits.ratings_to_fit:,} ratings. {advice}",
+            "method",
+        )

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import NamedTuple
 
 from reelgraph.domain.records import latest_time
@@ -13,7 +12,7 @@ from reelgraph.methods.options import option
 from reelgraph.methods.table_builder import Learner, build
 from reelgraph.methods.timelines import liking_range
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
-from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot import Snapshot, TableSpec
 from reelgraph.snapshot.matrix import History
 from reelgraph.snapshot.rows import NO_ROWS, Rows
 
@@ -101,7 +100,7 @@ class TableEvidence(Evidence):
         weighing, table, recent, weak_edge = self.scoring
         sources, weights, norm = weighing.weigh(self.history)
         evidence = Evidence(Spread("likeness", sources, weights, table))
-        if recent is not NO_ROWS:
+        if len(recent.column):
             evidence += Evidence(Spread("likeness", sources, weights, recent))
         self._floor, self._sum = weak_edge * norm, evidence
         return evidence
@@ -138,10 +137,7 @@ class TableMethod(HistoryMethod):
         return build(self.learner(snapshot), len(snapshot.catalogue.ids), self.top)
 
     def table(self, snapshot: Snapshot) -> Rows:
-        return snapshot.table(self._key, self._fit)
-
-    def prepare(self, snapshot: Snapshot) -> None:
-        self.table(snapshot)
+        return snapshot.table(self.table_spec())
 
     def scoring(self, snapshot: Snapshot) -> TableScoring:
         table = self.table(snapshot)
@@ -154,10 +150,10 @@ class TableMethod(HistoryMethod):
             _, scoring = snapshot.memo["scoring"] = self, self.scoring(snapshot)
         return TableEvidence(history, scoring)
 
-    @cached_property
-    def _key(self) -> str:
+    def table_spec(self) -> TableSpec:
         names = [field.name for field in fields(self) if field.name not in _OF_THE_REQUEST]
-        return " ".join([self.name, *(f"{name}={getattr(self, name)}" for name in names)])
+        key = " ".join([self.name, *(f"{name}={getattr(self, name)}" for name in names)])
+        return TableSpec(key, self._fit)
 
     def _fit(self, snapshot: Snapshot) -> Rows:
         if not len(snapshot.catalogue.ids):

@@ -1,18 +1,30 @@
-"""Ranked indexes as the records that users get."""
+"""The answers that users get: lists of items and of neighbours, and explanations."""
 
 import time
+from dataclasses import replace
 from itertools import compress, repeat
 
-from reelgraph.domain.records import Explanation, Neighbor, Recommendation
+import numpy as np
+
+from reelgraph.domain.changes import Rate
+from reelgraph.domain.records import NO_TIME, Explanation, Neighbor, Recommendation, as_id
 from reelgraph.domain.results import Results
 from reelgraph.methods.base import Method
-from reelgraph.methods.classic.neighbors import Neighborhood, NeighborMethod
+from reelgraph.methods.blend import Blend
+from reelgraph.methods.classic.neighbors import NeighborMethod
+from reelgraph.methods.content import Content
 from reelgraph.methods.evidence import Evidence
 from reelgraph.methods.popular import Popular
-from reelgraph.ranking.rank import Padded, Ranked, Request, rank
+from reelgraph.methods.recent import recent_pairs
+from reelgraph.methods.registry import METHODS, choose
+from reelgraph.methods.tables import HistoryMethod, TableMethod
+from reelgraph.ranking.rank import Padded, Ranked, rank
 from reelgraph.ranking.reasons import explain
+from reelgraph.ranking.request import Request
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.ratings import NO_HISTORY
+from reelgraph.sync.replay import replay
 
 _new_record = tuple.__new__
 
@@ -44,6 +56,36 @@ def recommend(
     return results
 
 
+def similar(
+    snapshot: Snapshot, item: int, by: str, content: Content, request: Request, why: bool
+) -> Results[Recommendation]:
+    """The list for someone who has chosen just this item."""
+    fan = History(np.array([item], np.uint32), np.full(1, np.nan), np.full(1, NO_TIME))
+    method: HistoryMethod = content
+    if by == "ratings":
+        # The default's table is the one that is always kept ready.
+        default = choose(None, {}, snapshot.settings)
+        method = default if isinstance(default, TableMethod) else Blend()
+
+    notes = []
+    while True:
+        evidence = replace(method, lasting=0.0).evidence(snapshot, fan)
+        results = records(snapshot, NO_HISTORY, rank(snapshot, fan, evidence, request), why)
+        has_any = results or rank(snapshot, fan, evidence, Request(n=1)).items.size
+        if method is content or (has_any and snapshot.ratings.raters[item]):
+            break
+        method = content
+        notes.append("No ratings link it to other items yet, so it is compared by content.")
+    if not has_any:
+        notes.append("Nothing shares enough with it. Add its genres or cast, or more ratings.")
+    elif not results:
+        notes.append("The filters or the offset leave nothing. Loosen one of them.")
+    results.method, results.note = method.name, " ".join(notes) or None
+    if method.learned:
+        results.table_age = time.time() - snapshot.projection.made_at
+    return results
+
+
 def records(
     snapshot: Snapshot, history: History, ranked: Ranked, why: bool
 ) -> Results[Recommendation]:
@@ -71,10 +113,10 @@ def records(
 
 
 def explain_item(
-    snapshot: Snapshot, history: History, method: Method, item: int, pad: bool
+    snapshot: Snapshot, history: History, method: Method, item_id: object, pad: bool
 ) -> Explanation:
     """The score that a list would give the item, which may be that of its padding."""
-    evidence = method.evidence(snapshot, history)
+    item, evidence = snapshot.item_index(as_id(item_id, "item")), method.evidence(snapshot, history)
     found = explain(snapshot, history, evidence, item, method.name)
     if (pad or evidence.floor()) and found.score <= evidence.floor():
         padded = Padded(snapshot, history, evidence, pad)
@@ -83,13 +125,10 @@ def explain_item(
     return found
 
 
-def list_neighbors(
-    snapshot: Snapshot,
-    history: History,
-    method: NeighborMethod,
-    found: Neighborhood,
-    opposite: bool,
+def neighbors(
+    snapshot: Snapshot, history: History, method: NeighborMethod, opposite: bool
 ) -> Results[Neighbor]:
+    found = method.neighborhood(snapshot, history, opposite)
     users = found.users.tolist()
     ids, names = snapshot.users.take(users), snapshot.user_names.take(users)
     shared = found.shared[found.users].tolist()
@@ -110,3 +149,18 @@ def why_empty(snapshot: Snapshot, history: History, method: Method, request: Req
     if not len(history.items) and not isinstance(method, Popular):
         return "There are no ratings to go by. Rate a few items first."
     return method.why_empty(snapshot, history)
+
+
+def warm_up(snapshot: Snapshot) -> None:
+    """Run every kernel that a request may need, on a copy of the graph with one more user."""
+    lengths = snapshot.ratings.projected.by_user.lengths()
+    if not lengths.any():
+        return
+    history = snapshot.ratings.as_projected(int(lengths.argmax()))
+    items = snapshot.catalogue.ids.take(history.items[:20].tolist())
+    snapshot = replay(snapshot, [Rate("", item, snapshot.scale.high, None) for item in items])
+    snapshot = replace(snapshot, recent=recent_pairs(snapshot))
+    history = snapshot.ratings.of(snapshot.user_index(""))
+    for name in (None, *(name for name, method in METHODS.items() if not method.learned)):
+        method = choose(name, {}, snapshot.settings)
+        recommend(snapshot, history, method, Request(), not name, why=True)

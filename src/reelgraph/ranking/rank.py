@@ -1,18 +1,16 @@
-"""From evidence to an ordered page of items: exclusion, filters, ties, variety and fallback."""
+"""From evidence to an ordered page of items: ties, padding, variety and paging."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from reelgraph.domain.errors import InputError, suggest
 from reelgraph.methods.base import Method
-from reelgraph.methods.classic.neighbors import Avoid
 from reelgraph.methods.content import Content
 from reelgraph.methods.evidence import Candidates, Evidence, Part
 from reelgraph.methods.kernels.scores import PRECISION, best, best_for_each
 from reelgraph.methods.popular import Popular
 from reelgraph.methods.tables import TableEvidence
+from reelgraph.ranking.request import Request
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.catalogue import GENRE, Links
@@ -24,21 +22,6 @@ from reelgraph.snapshot.rows import Rows
 VARIETY_POOL = 100
 # What fills a short list, each with its share of the score.
 _PADDING = ((Content(), 0.98), (Popular(), 0.02))
-
-
-class Request(NamedTuple):
-    """Which items are wanted. An item must have all the genres and people named."""
-
-    n: int = 10
-    offset: int = 0
-    genres: Sequence[str] = ()
-    people: Sequence[str] = ()
-    min_year: int | None = None
-    max_year: int | None = None
-    exclude: Sequence[str] = ()
-    include_rated: bool = False
-    hide_avoided: bool = False
-    variety: float = 0.0
 
 
 class Ranked(NamedTuple):
@@ -57,7 +40,7 @@ def rank(
     snapshot: Snapshot, history: History, evidence: Evidence, request: Request, pad: bool = False
 ) -> Ranked:
     """With `pad`, or where the evidence has a floor, a short or weak list is `Padded`."""
-    allowed = allowed_items(snapshot, history, request)
+    allowed = request.allowed(snapshot, history)
     end = request.offset + request.n
     wanted = max(end, VARIETY_POOL) if request.variety else end
     ranks, sign = snapshot.catalogue.ids.ranks, -1.0 if evidence.lowest_first else 1.0
@@ -125,24 +108,20 @@ def _rank_together(
     Returns who got a full list that needs no padding, and those lists.
     """
     full, end = np.zeros(len(evidence), np.bool_), request.offset + request.n
-    plain = {row: each for row, each in enumerate(evidence) if type(each) is TableEvidence}
-    ranks = snapshot.catalogue.ids.ranks
-    if not plain or request.variety or request.hide_avoided or end > len(ranks):
-        return full, np.empty(0, np.uint32), np.empty(0)
-    scoring = next(iter(plain.values())).scoring
-    rows = [
-        row
-        for row, each in plain.items()
-        if each.scoring is scoring and each.history is histories[row]
-    ]
-    if not rows:
+    ranks, scoring = snapshot.catalogue.ids.ranks, None
+    rows = []
+    for row, each in enumerate(evidence):
+        if type(each) is TableEvidence and each.history is histories[row]:
+            scoring = scoring or each.scoring
+            rows += [row] * (each.scoring is scoring)
+    if not scoring or request.variety or request.has_personal_filter or end > len(ranks):
         return full, np.empty(0, np.uint32), np.empty(0)
     items, ratings, times, _ = zip(*(histories[row] for row in rows), strict=True)
     lengths = np.fromiter(map(len, items), np.uint32)
     rated = Rows.packed(lengths, np.concatenate(items), np.concatenate(ratings))
     sources, norms = scoring.weighing.weigh_each(rated, np.concatenate(times))
     left_out = rated._replace(stop=rated.start) if request.include_rated else rated
-    allowed = allowed_items(snapshot, NO_HISTORY, request)
+    allowed = request.allowed(snapshot, NO_HISTORY)
     found, scores = best_for_each(
         sources, scoring.table, scoring.recent, left_out, allowed, ranks, end
     )
@@ -194,55 +173,6 @@ def _by_item(evidence: Evidence, allowed: Mask, missing: float) -> Floats:
     by_item = np.full(len(allowed), missing)
     by_item[items] = scores
     return by_item
-
-
-def allowed_items(snapshot: Snapshot, history: History, request: Request) -> Mask:
-    catalogue = snapshot.catalogue
-    allowed = catalogue.visible.copy()
-    if not request.include_rated:
-        allowed.put(history.items, False)
-    for item in request.exclude:
-        allowed[snapshot.item_index(item)] = False
-    for genre in request.genres:
-        allowed &= _having(catalogue.links, genre_features(catalogue.links, genre))
-    for person in request.people:
-        allowed &= _having(catalogue.links, person_features(catalogue.links, person))
-    if request.min_year is not None:
-        allowed &= catalogue.years >= max(request.min_year, 1)
-    if request.max_year is not None:
-        allowed &= (catalogue.years <= request.max_year) & (catalogue.years > 0)
-    if request.hide_avoided:
-        avoided, _ = Avoid().evidence(snapshot, history).candidates(allowed, len(allowed))
-        allowed[avoided] = False
-    return allowed
-
-
-def genre_features(links: Links, genre: str) -> list[int]:
-    found = [index for name, index in links.genres.items() if name.casefold() == genre.casefold()]
-    if not found:
-        choices = suggest(genre, links.genres) if links.genres else " No item has a genre."
-        raise InputError(f"Unknown genre {genre!r}.{choices}", "genre")
-    return found
-
-
-def person_features(links: Links, person: str) -> list[int]:
-    found = links.people(person)
-    if not found:
-        raise InputError(f"Unknown person {person!r}. Give a credited name or its id.", "person")
-    ids = sorted(set(links.ids.take(found)))
-    if len(ids) > 1:
-        raise InputError(
-            f"Several people are called {person!r}. Give one of their ids: {', '.join(ids)}.",
-            "person",
-        )
-    return found
-
-
-def _having(links: Links, features: list[int]) -> Mask:
-    mask = np.zeros(links.item_count, np.bool_)
-    for feature in features:
-        mask[links.by_feature.columns_of(feature)] = True
-    return mask
 
 
 def _varied(links: Links, items: Indexes, scores: Floats, variety: float) -> list[int]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from reelgraph.domain.dataset import Dataset, key_of
+from reelgraph.domain.dataset import Dataset, GraphView, key_of
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import Scale, Settings
 from reelgraph.domain.scales import settled_scale
@@ -41,14 +41,14 @@ def read_dataset(*sources: Any, **options: Any) -> Dataset:
     return read_sources(sources, Options(**options), Dataset.of()).dataset
 
 
-def read_sources(sources: Sequence[Any], options: Options, stored: Dataset) -> Reading:
+def read_sources(sources: Sequence[Any], options: Options, stored: GraphView) -> Reading:
     """Read what is to be added to `stored`, which lends its scale, TMDB ids and genre names."""
     gatherer = Gatherer(options)
     found = gatherer.gather(sources)
     notes = gatherer.notes
     options.progress("Checking", None)
     stated = [each.settings for each in found if each.settings]
-    link_items(found, stored.items)
+    link_items(found, stored)
     scale = _scale(found, stated, options.scale, stored, notes)
     tables = [each.table for each in found if each.table is not None]
     _check_rows(tables, options.skip_bad_rows)
@@ -85,7 +85,7 @@ def _check_rows(tables: Sequence[Table], skip_bad_rows: bool) -> None:
 
 
 def _leave_out_negative(
-    parts: dict[str, list[pl.DataFrame]], stored: Dataset, skip_bad_rows: bool
+    parts: dict[str, list[pl.DataFrame]], stored: GraphView, skip_bad_rows: bool
 ) -> Iterator[str]:
     kept, left = feedback.split_negative(_joined(parts["ratings"]))
     parts["ratings"] = [kept]
@@ -99,7 +99,11 @@ def _leave_out_negative(
         f" cancel. Rows left out: {len(left):,}."
     )
     cancelled = left.select(ids).join(kept.select(ids), on=["user", "item"], how="anti")
-    plain = stored.ratings.filter(pl.col("rating").is_null()).select(ids)
+    plain = (
+        stored.rows("ratings", cancelled["user"].unique())
+        .filter(pl.col("rating").is_null())
+        .select(ids)
+    )
     if len(earlier := plain.join(cancelled, on=["user", "item"], how="semi")):
         problem = (
             "Dislikes or returns cancel interactions that are stored already, and an import removes"
@@ -115,7 +119,7 @@ def _scale(
     found: Sequence[Found],
     stated: Sequence[Settings],
     given: Scale | None,
-    stored: Dataset,
+    stored: GraphView,
     notes: list[str],
 ) -> Scale | None:
     """Settle the scale, and reject the ratings that are off it."""
@@ -132,7 +136,8 @@ def _scale(
         good = [each.good_rows(each.ratings.to_frame())["rating"] for each in rated]
         if not any(ratings.count() for ratings in good):
             return None
-        if not (scale := settled_scale(pl.concat([*good, stored.ratings["rating"].drop_nulls()]))):
+        earlier = stored.rows("ratings")["rating"].drop_nulls()
+        if not (scale := settled_scale(pl.concat([*good, earlier]))):
             return None
         notes.append(f"The ratings fit the usual scale of {scale}; --scale states another.")
     for each in rated:
@@ -145,7 +150,8 @@ def _scale(
             each.table.reject(
                 ~each.ratings.is_between(*scale), each.layout.columns["rating"], problem
             )
-    _check_fit(stored.ratings["rating"], scale, "A stored rating")
+    if (given or stated) and scale != stored.settings.scale:
+        _check_fit(stored.rows("ratings")["rating"], scale, "A stored rating")
     return scale
 
 
@@ -154,13 +160,16 @@ def _check_fit(ratings: pl.Series, scale: Scale, what: str) -> None:
         raise InputError(f"{what} is {misfits[0]:g}, which is not in {scale}.", "scale")
 
 
-def _parts(found: Sequence[Found], stored: Dataset) -> dict[str, list[pl.DataFrame]]:
+def _parts(found: Sequence[Found], stored: GraphView) -> dict[str, list[pl.DataFrame]]:
     parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
-    spelled = {genre.casefold(): genre for genre in stored.genres["genre"].unique().sort()}
+    spelled: dict[str, str] = {}
     # TMDB's credits come last, since they find their items by the ids that other tables give.
     for each in sorted(found, key=lambda each: each.layout.kind == "TMDB credits"):
-        for name, frame in _parts_of(each, [stored.items, *parts["items"]]):
+        for name, frame in _parts_of(each, stored, parts["items"]):
             if name == "genres" and not each.settings:
+                if not spelled:
+                    known = stored.rows("genres")["genre"].unique().sort()
+                    spelled = {genre.casefold(): genre for genre in known}
                 names = frame["genre"].unique(maintain_order=True)
                 usual = {genre: spelled.setdefault(genre.casefold(), genre) for genre in names}
                 frame = frame.with_columns(pl.col("genre").replace(usual))
@@ -168,7 +177,7 @@ def _parts(found: Sequence[Found], stored: Dataset) -> dict[str, list[pl.DataFra
     return {name: frames for name, frames in parts.items() if frames}
 
 
-def _parts_of(found: Found, items: Sequence[pl.DataFrame]) -> contents.Parts:
+def _parts_of(found: Found, stored: GraphView, items: Sequence[pl.DataFrame]) -> contents.Parts:
     if found.table is None:
         return iter(found.frames.items())
     kind = found.layout.kind
@@ -176,7 +185,8 @@ def _parts_of(found: Found, items: Sequence[pl.DataFrame]) -> contents.Parts:
     if found.settings:
         return iter([(kind, frame)])
     if kind == "TMDB credits":
-        return credits.tmdb_parts(found.table, frame, Dataset.of(items=_joined(items)).items)
+        known = Dataset.of(items=_joined([stored.rows("items"), *items])).items
+        return credits.tmdb_parts(found.table, frame, known)
     return contents.parts_of(found.layout, frame)
 
 
@@ -195,16 +205,17 @@ def _described(found: Found) -> Source:
     return Source(found.name, kind, len(found.table), columns, ignored)
 
 
-def doubts(dataset: Dataset, stored: Dataset) -> Iterator[str]:
+def doubts(dataset: Dataset, stored: GraphView) -> Iterator[str]:
     for ids in (dataset.users["user"], dataset.items["item"]):
         loose = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars(".,")
         if len(alike := loose.filter(loose.is_duplicated())):
             first, second = ids.filter(loose == alike[0])[:2]
             yield f"Ids are exact, so {first!r} and {second!r} are two {ids.name}s."
 
-    new = dataset.items.join(stored.items, on="item", how="anti", maintain_order="left")
+    known = stored.rows("items", dataset.items["item"])
+    new = dataset.items.join(known, on="item", how="anti", maintain_order="left")
     untitled = new.filter(pl.col("title").is_null())["item"]
-    if len(untitled) and (dataset.items["title"].count() or stored.items["title"].count()):
+    if len(untitled) and (dataset.items["title"].count() or stored.rows("items")["title"].count()):
         yield (
             f"New items with no title in the catalogue: {len(untitled):,}, such as"
             f" {untitled[0]!r}. Do all files use the same ids?"

@@ -2,15 +2,21 @@
 
 import polars as pl
 
+from reelgraph.domain.dataset import GraphView
 from reelgraph.domain.errors import InputError
 from reelgraph.readers.columns import EXTERNAL_IDS
 from reelgraph.readers.names import plain
 from reelgraph.readers.sources import Found
 
 
-def link_items(found: list[Found], stored: pl.DataFrame) -> None:
+def link_items(found: list[Found], stored: GraphView) -> None:
     """Give a catalogue with ids of its own the graph's ids, and reject ids that conflict."""
-    known = stored.select("item", *EXTERNAL_IDS)
+    frames = [frame for each in found for frame in each.frames.values()]
+    if not any(map(_has_bare_id, found)) and not any(
+        name in frame for frame in frames for name in EXTERNAL_IDS
+    ):
+        return
+    known = stored.rows("items").select("item", *EXTERNAL_IDS)
     for each in sorted(found, key=_has_bare_id):
         kind = "items" if "items" in each.frames else each.layout.kind
         frame = each.frames[kind]

@@ -23,7 +23,19 @@ def around_forks(pause: Pause) -> None:
         _pauses[pause.__self__] = WeakMethod(pause)  # type: ignore[attr-defined]
 
 
-def _pause_all() -> None:
+def pause_before_others() -> None:
+    """Call this after importing a library that has fork hooks of its own.
+
+    The hook that was registered last runs first. Ours waits for other threads, so it must run
+    before any hook that stops them.
+    """
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=_pause, after_in_parent=_resume, after_in_child=_resume)
+
+
+def _pause() -> None:
+    if getattr(_forking, "paused", None):
+        return
     paused = _forking.paused = ExitStack()
     paused.enter_context(_registering)
     for method in reversed(list(_pauses.values())):
@@ -31,9 +43,9 @@ def _pause_all() -> None:
             paused.enter_context(pause())
 
 
-def _resume_all() -> None:
-    _forking.paused.close()
+def _resume() -> None:
+    if paused := vars(_forking).pop("paused", None):
+        paused.close()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_pause_all, after_in_parent=_resume_all, after_in_child=_resume_all)
+pause_before_others()

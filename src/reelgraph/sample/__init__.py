@@ -3,11 +3,27 @@
 import polars as pl
 
 from reelgraph.domain.dataset import SCHEMAS, Dataset
+from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import Scale, Settings
 from reelgraph.sample.generator import generate, read_films, user_ids
 from reelgraph.search.spelling import fold
+from reelgraph.sync.live import LiveGraph
 
 SCALE = Scale(0.5, 5.0)
+
+
+def load(live: LiveGraph) -> None:
+    snapshot = live.current()
+    if snapshot.settings.synthetic:
+        return
+    if len(snapshot.users) or len(snapshot.catalogue.ids):
+        raise InputError(
+            "This database holds data, and the sample's synthetic ratings must not mix with it."
+            " Name a new file, such as sample.db.",
+            "db",
+        )
+    with live.refresher.rebuilding():
+        live.store.add(dataset())
 
 
 def dataset() -> Dataset:

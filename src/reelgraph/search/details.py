@@ -1,4 +1,4 @@
-"""What the graph holds on one user or one item."""
+"""What the graph holds on a user, on an item, and in all."""
 
 import math
 
@@ -12,11 +12,12 @@ from reelgraph.domain.records import (
     Item,
     Rating,
     SharedRating,
+    Stats,
     User,
 )
 from reelgraph.domain.results import Results
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.catalogue import ACTOR, DIRECTOR, GENRE
+from reelgraph.snapshot.catalogue import ACTOR, DIRECTOR, GENRE, TAG
 from reelgraph.snapshot.matrix import History
 
 FAVOURITES = 5
@@ -95,11 +96,44 @@ def shared_ratings(snapshot: Snapshot, mine: History, theirs: History) -> Result
     order = np.lexsort((catalogue.ids.ranks[shared], -ratings[1], -ratings[0]))
     items = shared[order].tolist()
     columns = (map(_or_none, column[order].tolist()) for column in ratings)
-    return Results(
-        SharedRating,
-        map(SharedRating, catalogue.ids.take(items), catalogue.titles.take(items), *columns),
-    )
+    rows = map(SharedRating, catalogue.ids.take(items), catalogue.titles.take(items), *columns)
+    results = Results(SharedRating, rows)
+    results.note = None if results else "They have rated nothing in common."
+    return results
 
 
 def _or_none(number: float) -> float | None:
     return None if math.isnan(number) else number
+
+
+def list_users(snapshot: Snapshot, text: str, page: slice) -> Results[User]:
+    found = snapshot.users.present()
+    if text:
+        part, exact = text.casefold(), snapshot.users.find(text)
+        ids, names = snapshot.users.take(found), snapshot.user_names.take(found)
+        found = [
+            index
+            for index, user, name in zip(found, ids, names, strict=True)
+            if part in user.casefold() or (name and part in name.casefold())
+        ]
+        found.sort(key=lambda index: index != exact)
+    return Results(User, (summarise_user(snapshot, user) for user in found[page]))
+
+
+def count_everything(snapshot: Snapshot, default_method: str) -> Stats:
+    catalogue, links = snapshot.catalogue, snapshot.catalogue.links
+    uses = links.by_feature.lengths()
+    credited = np.flatnonzero(np.isin(links.kinds, (ACTOR, DIRECTOR)) & (uses > 0))
+    items = len(catalogue.ids) - catalogue.ids.deleted
+    return Stats(
+        users=len(snapshot.users) - snapshot.users.deleted,
+        items=items,
+        ratings=snapshot.ratings.count,
+        genres=len(links.genres),
+        people=len(set(links.ids.take(credited.tolist()))),
+        tags=int(uses[links.kinds == TAG].sum()),
+        hidden=items - int(catalogue.visible.sum()),
+        scale=snapshot.rating_scale,
+        default_method=snapshot.settings.default_method or default_method,
+        synthetic=snapshot.settings.synthetic,
+    )

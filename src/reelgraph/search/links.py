@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from reelgraph.domain import checks
+from reelgraph.domain.errors import InputError, suggest
 from reelgraph.domain.results import Results
 from reelgraph.runtime.compiler import Indexes
 from reelgraph.snapshot import Snapshot
@@ -16,6 +18,7 @@ Via: TypeAlias = Literal["directed", "genre", "acted_in"]
 RELATIONS: dict[int, Via] = {DIRECTOR: "directed", GENRE: "genre", ACTOR: "acted_in"}
 # Under a limit, one more item through a person competes with this many more people.
 _ONWARD_COST = 2
+MAX_DEPTH = 2
 
 
 class ItemPath(NamedTuple):
@@ -40,12 +43,17 @@ class _Path(NamedTuple):
 
 
 def paths_from(
-    snapshot: Snapshot, item: int, first: Collection[Via], second: Collection[Via], limit: int
+    snapshot: Snapshot, item: int, depth: int, via: object, limit: int
 ) -> Results[ItemPath]:
     """Directors, genres, then actors in billing order, each followed by the items it leads to.
 
     A limit cuts from the end of every list at once, so a large cast crowds nothing out.
     """
+    first = list(RELATIONS.values()) if via is None else _relations(via)
+    second = [relation for relation in first if via is not None or relation != "genre"]
+    if checks.whole(depth, "depth", 1, MAX_DEPTH) == 1:
+        second = []
+    limit = checks.whole(limit, "limit", 1)
     paths: list[_Path] = []
     total = 0
     for place, link in _first_steps(snapshot.catalogue.links, item, first):
@@ -61,6 +69,16 @@ def paths_from(
     elif not total:
         results.note = "It has no such links. Import genres or credits, or widen `via`."
     return results
+
+
+def _relations(via: object) -> list[Via]:
+    """From a list, or from text with commas."""
+    known = RELATIONS.values()
+    names = [name.strip().lower() for name in ",".join(checks.several(via, "via")).split(",")]
+    for name in names:
+        if name not in known:
+            raise InputError(f"Unknown relation {name!r}.{suggest(name, known)}", "via")
+    return [relation for relation in known if relation in names]
 
 
 def _first_steps(links: Links, item: int, via: Collection[Via]) -> Iterator[tuple[int, int]]:
@@ -85,8 +103,7 @@ def _second_steps(snapshot: Snapshot, link: int, via: Collection[Via]) -> Indexe
     items = links.items[found]
     allowed = (found != link) & (catalogue.visible[items] | (items == links.items[link]))
     found, items = found[allowed], items[allowed]
-    by_item = snapshot.ratings.matrix.by_item
-    raters = by_item.stop[items].astype(np.int64) - by_item.start[items]
+    raters = snapshot.ratings.raters[items]
     kinds = links.kinds[links.features[found]]
     ordered: Indexes = found[np.lexsort((kinds, catalogue.ids.ranks[items], -raters))]
     return ordered

@@ -132,9 +132,9 @@ class Titles:
             catalogue.ids[item], catalogue.titles[item], score, year, int(self._counts[item])
         )
 
-    @cached_property
+    @property
     def _counts(self) -> Array:
-        return self.snapshot.ratings.matrix.by_item.lengths()
+        return self.snapshot.ratings.raters
 
     def _scores(self, text: str) -> Array:
         """By item: the best of its names, less a little where the year differs."""

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
@@ -17,11 +18,11 @@ from reelgraph.server.metrics import Timing
 from reelgraph.server.quick import Quick
 from reelgraph.server.routes import drawings, items, lists, ratings, status, users
 from reelgraph.server.routing import Route
-from reelgraph.server.served_graph import open_graph
 from reelgraph.version import __version__
 
-# Writes may all be waiting for an import. They must leave most of the 40 threads to reads.
-_WRITING_THREADS = 10
+# Writes may all be waiting for an import, and deletions for a refresh. Each kind has its own share
+# of the threads, so that neither holds up the other or the reads.
+_READING_THREADS, _WRITING_THREADS, _DELETING_THREADS = 30, 10, 60
 # Routes are tried in order, so the liveness probe and the busiest come first.
 _LIVEZ, *_OPERATIONS = status.operations.routes
 _GROUPS = (lists, ratings, users, items, drawings, status)
@@ -31,15 +32,18 @@ ROUTES = [_LIVEZ, *(route for group in _GROUPS for route in group.routes.routes)
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
     """A worker takes no connection until this has yielded."""
-    with open_graph(app.state.config.db) as graph:
+    with app.state.config.connect() as graph:
         graph.warm_up()
         app.state.graph = graph
         app.state.writers = asyncio.Semaphore(_WRITING_THREADS)
+        app.state.deleters = asyncio.Semaphore(_DELETING_THREADS)
+        threads = _READING_THREADS + _WRITING_THREADS + _DELETING_THREADS
+        current_default_thread_limiter().total_tokens = threads
         app.openapi()
         # Without this, each full collection walks all of Numba's objects while requests wait.
         gc.collect()
         gc.freeze()
-        yield {"local_graph": graph if graph.is_local else None}
+        yield {"graph": graph}
 
 
 class _Api(FastAPI):

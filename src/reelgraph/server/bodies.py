@@ -54,6 +54,11 @@ class NewItem(ItemDetails):
     item: Id = Field(examples=["night-train"])
 
 
+class Settings(Body):
+    scale: p.Text = Field(examples=["0..10"])
+    """The lowest and the highest rating. Stored ratings must fit."""
+
+
 class Visibility(Body):
     hidden: bool
     """A hidden item is in no list. Its ratings stay."""

@@ -1,10 +1,15 @@
 """What a server is started with, and the limits on what it may be asked."""
 
 import ipaddress
+import os
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from reelgraph.domain.errors import InputError
+from reelgraph.domain.limits import Limits
+from reelgraph.recommender import DEFAULT_DB, Recommender, connect
+from reelgraph.stores.bolt.address import is_address
 
 MAX_N = 1_000
 MAX_OFFSET = 1_000_000
@@ -14,10 +19,6 @@ MAX_SEARCH_LENGTH = 500
 MAX_QUERY_BYTES = 32 << 10
 MAX_JSON_BYTES = 2 << 20
 MAX_UPLOAD_BYTES = 8 << 20
-MAX_RATINGS_FOR_CYPHER = 500_000
-MAX_RATINGS_TO_FIT = 2_000_000
-# The options that set a table's size, and the memory that fitting it takes.
-MAX_TABLE_OPTIONS = {"top": 500, "max_items": 5_000}
 
 
 def is_loopback(host: str) -> bool:
@@ -36,6 +37,16 @@ class Config:
     token: str | None = field(repr=False)
     read_only: bool
     origins: tuple[str, ...]
+
+    def connect(self) -> Recommender:
+        """A file that is not there yet is made by the first write, if writes are allowed."""
+        address = self.db or os.environ.get("REELGRAPH_DB") or DEFAULT_DB
+        is_new = (
+            not self.read_only
+            and not is_address(address)
+            and Path(address).expanduser().parent.is_dir()
+        )
+        return connect(address, create=is_new, limits=Limits())
 
     def __post_init__(self) -> None:
         if self.token is None and not is_loopback(self.host):

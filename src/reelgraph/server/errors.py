@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from reelgraph.domain import errors
 from reelgraph.domain.results import plain
+from reelgraph.sync.refresher import TablePendingError, TooManyFitsError
 
 MAX_MESSAGE_LENGTH = 2_000
 
@@ -62,6 +63,8 @@ def _of_reelgraph(error: Exception) -> Response:
             return failure(404, "not_found", str(error))
         case errors.AlreadyExistsError():
             return failure(409, "exists", str(error), error.field)
+        case TablePendingError() | TooManyFitsError():
+            return failure(503, "unavailable", str(error), headers={"Retry-After": "1"})
         case errors.StoreError():
             # The cause names the database's path or address, which is not the client's to know.
             _log.error("%s", error)

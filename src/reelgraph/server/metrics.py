@@ -14,7 +14,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reelgraph.domain.errors import StoreError
 from reelgraph.recommender import Recommender
-from reelgraph.server.served_graph import ping
 
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
 _REQUESTS = Histogram(
@@ -54,7 +53,6 @@ class _Contents(Collector):
     def collect(self) -> Iterator[Metric]:
         stats = None
         with suppress(StoreError):
-            ping(self._graph)
             stats = self._graph.stats()
         yield GaugeMetricFamily("reelgraph_database_up", "Whether it answers.", bool(stats))
         if stats:

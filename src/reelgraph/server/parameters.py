@@ -1,7 +1,7 @@
 """Query parameters. Their names are the keywords of the public object."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, create_model
@@ -11,10 +11,10 @@ from reelgraph.methods.base import Method
 from reelgraph.methods.classic.neighbors import MAX_NEIGHBORS, Avoid, Pearson
 from reelgraph.methods.content import Content
 from reelgraph.methods.options import Option
-from reelgraph.methods.registry import METHODS
-from reelgraph.ranking.request import NEIGHBOR_METHODS
+from reelgraph.methods.registry import METHODS, NEIGHBOR_METHODS
+from reelgraph.ranking.request import OPTIONS, PERSONAL
 from reelgraph.readers.times import DateOrder
-from reelgraph.recommender.exploring import MAX_DEPTH
+from reelgraph.search.links import MAX_DEPTH
 from reelgraph.server import config
 
 Model = TypeVar("Model", bound=type[BaseModel])
@@ -71,33 +71,40 @@ def with_options(methods: Iterable[type[Method]], but: str = "") -> Callable[[Mo
 
     fields = {name: field(options) for name, options in uses.items()}
 
-    def extend(model: Any) -> Any:
-        return create_model(model.__name__, __base__=model, **fields)
+    return lambda model: _extended(model, fields)
 
-    return extend
+
+def with_request(but: Collection[str] = ()) -> Callable[[Model], Model]:
+    """Add a parameter for each filter, and each other option of a request."""
+
+    def field(option: Option) -> Any:
+        about = f"{option.help}."
+        if option.kind != "value":
+            is_switch = option.kind == "switch"
+            return bool if is_switch else Names, Field(
+                False if is_switch else [], description=about
+            )
+        if option.words:
+            schema = WithJsonSchema({"anyOf": _values(option)})
+            return Annotated[Any, schema], Field(option.default, description=about)
+        bounds: Any = {"ge": option.minimum, "le": option.maximum}
+        finite = {name: bound for name, bound in bounds.items() if math.isfinite(bound)}
+        kind: Any = Annotated[option.number, Field(**finite)]
+        return kind | None if option.default is None else kind, Field(
+            option.default, description=about
+        )
+
+    fields = {name: field(option) for name, option in OPTIONS.items() if name not in but}
+    return lambda model: _extended(model, fields)
+
+
+def _extended(model: Any, fields: dict[str, Any]) -> Any:
+    return create_model(model.__name__, __base__=model, **fields)
 
 
 class Page(Parameters):
     n: Count = 10
     offset: Offset = 0
-
-
-class Filters(Page):
-    genre: Names = Field([], examples=[["Comedy"]])
-    """Only items that have all these genres."""
-    person: Names = []
-    """Only items with all these actors or directors, by name or id."""
-    min_year: Year | None = None
-    max_year: Year | None = None
-    exclude: Names = []
-    """Items to leave out."""
-    variety: float = Field(0.0, ge=0, le=1)
-    """Trade score for a more mixed list."""
-
-
-class _Listing(Filters):
-    include_rated: bool = False
-    """Keep the items already rated."""
 
 
 class _AnyMethod(Parameters):
@@ -110,9 +117,9 @@ class Explain(_AnyMethod):
     pass
 
 
-class RecommendAsCypher(Explain, _Listing):
-    hide_avoided: bool = False
-    """Leave out what `avoid` would list."""
+@with_request()
+class RecommendAsCypher(Explain, Page):
+    pass
 
 
 class _Running(Parameters):
@@ -130,7 +137,8 @@ class Recommend(_Running, _Reasons, RecommendAsCypher):
 
 
 @with_options([Avoid])
-class AvoidParameters(_Running, _Reasons, _Listing):
+@with_request(but=["hide_avoided"])
+class AvoidParameters(_Running, _Reasons, Page):
     pass
 
 
@@ -146,7 +154,8 @@ class Neighbors(_Running, NeighborsAsCypher):
     pass
 
 
-class Similar(_Reasons, Filters):
+@with_request(but=PERSONAL)
+class Similar(_Reasons, Page):
     by: Annotated[str, _one_of(["ratings", "content"])] = "ratings"
     measure: Annotated[str | None, _one_of(Content.options()["measure"].words)] = None
     """How content is compared."""
@@ -202,7 +211,14 @@ class Upload(Parameters):
     """What messages call the file."""
     scale: Text | None = Field(None, examples=["0..10"])
     """The file's scale, where it is neither its site's nor the database's."""
+    column: Names = Field([], examples=[["title=Film"]], exclude=True)
+    """What a column means, where its name does not say: MEANING=NAME, or MEANING=none."""
     dates: DateOrder | None = None
     encoding: Text | None = None
     skip_bad_rows: bool = False
     """List unreadable rows in the report. Otherwise one of them stops everything."""
+
+    def keywords(self) -> dict[str, Any]:
+        pairs = (each.partition("=")[::2] for each in self.column)
+        columns = {meaning: None if name.lower() == "none" else name for meaning, name in pairs}
+        return super().keywords() | {"columns": columns}

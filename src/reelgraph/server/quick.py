@@ -1,26 +1,25 @@
 """The commonest request, a plain list by the default method, answered on the event loop.
 
-It costs less than a hop to a thread would. Anything else, and any request that turns out to
-need slow work or is at fault, takes the ordinary route, which gives the same answers.
+It costs less than a hop to a thread would, and a read waits for nothing. It is parsed, answered and
+encoded by the same code as on the ordinary route, which takes every other request and every error.
 """
 
 from functools import lru_cache
-from itertools import starmap
 from typing import Any
 
-import msgspec
+from pydantic import ValidationError
 from starlette.datastructures import QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reelgraph.domain.errors import ReelgraphError
-from reelgraph.domain.records import Recommendation
-from reelgraph.runtime.waiting import WouldWaitError, in_a_hurry
+from reelgraph.ranking.request import FILTERS, PERSONAL
 from reelgraph.server.guard import DATA_HEADERS
 from reelgraph.server.parameters import Recommend
 from reelgraph.server.routing import Route, unquote_id
+from reelgraph.server.schemas import encode
+from reelgraph.sync.refresher import TablePendingError
 
-_SINGLE = frozenset({"n", "offset", "min_year", "max_year", "include_rated"})
-_REPEATABLE = frozenset({"genre", "exclude"})
+_PLAIN = {"n", "offset", "include_rated", *FILTERS.keys() - PERSONAL}
 _LONGEST_LIST = 200
 _LONGEST_QUERY = 1_000
 
@@ -28,8 +27,6 @@ _HEADERS = [
     (name.encode(), value.encode())
     for name, value in {"content-type": "application/json", **DATA_HEADERS}.items()
 ]
-# A struct is encoded as an object without a dict being made for it.
-_Row = msgspec.defstruct("_Row", Recommendation._fields, gc=False)
 
 
 class Quick:
@@ -37,10 +34,11 @@ class Quick:
 
     def __init__(self, app: ASGIApp, route: Route) -> None:
         self._app, self._route = app, route
+        self._keywords = lru_cache(maxsize=1024)(self._read_keywords)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         match = scope.get("method") == "GET" and self._route.path_regex.match(scope["path"])
-        body = match and _answer_at_once(scope, unquote_id(match["user"]))
+        body = match and self._answer(scope, unquote_id(match["user"]))
         if not body:
             return await self._app(scope, receive, send)
         scope["route"] = self._route
@@ -48,39 +46,21 @@ class Quick:
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         return await send({"type": "http.response.body", "body": body})
 
-
-def _answer_at_once(scope: Scope, user: str) -> bytes | None:
-    graph, query = scope["state"]["local_graph"], scope["query_string"]
-    if graph is None or len(query) > _LONGEST_QUERY:
-        return None
-    keywords = _quick_keywords(query)
-    if keywords is None:
-        return None
-    hurry = in_a_hurry.set(True)
-    try:
-        found = graph.recommend(user, **keywords)
-    except (WouldWaitError, ReelgraphError):
-        return None
-    finally:
-        in_a_hurry.reset(hurry)
-    rows = list(starmap(_Row, found))
-    return msgspec.json.encode(
-        {"items": rows, "method": found.method, "note": found.note, "table_age": found.table_age}
-    )
-
-
-@lru_cache(maxsize=1024)
-def _quick_keywords(query: bytes) -> dict[str, Any] | None:
-    given: dict[str, Any] = {}
-    for name, value in QueryParams(query).multi_items():
-        if name in _REPEATABLE:
-            given.setdefault(name, []).append(value)
-        elif name in _SINGLE and name not in given:
-            given[name] = value
-        else:
+    def _answer(self, scope: Scope, user: str) -> bytes | None:
+        graph, query = scope["state"]["graph"], scope["query_string"]
+        if len(query) > _LONGEST_QUERY or not graph.lists_at_once:
             return None
-    try:
-        asked = Recommend.model_validate(given)
-    except ValueError:
+        try:
+            keywords = self._keywords(query)
+            return None if keywords is None else encode(graph.recommend(user, **keywords))
+        except TablePendingError as pending:
+            pending.leave()
+        except (ReelgraphError, ValidationError):
+            pass
         return None
-    return asked.keywords() if asked.offset + asked.n <= _LONGEST_LIST else None
+
+    def _read_keywords(self, query: bytes) -> dict[str, Any] | None:
+        asked = Recommend.model_validate(self._route.read_query(QueryParams(query)))
+        keywords = asked.keywords()
+        is_plain = keywords.keys() <= _PLAIN and asked.offset + asked.n <= _LONGEST_LIST
+        return keywords if is_plain else None

@@ -1,5 +1,6 @@
 """How a function over the public object becomes a route."""
 
+import asyncio
 import functools
 import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -10,14 +11,16 @@ from fastapi import APIRouter, Body, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.convertors import Convertor, register_url_convertor
+from starlette.datastructures import QueryParams
 from starlette.types import Message
 
 from reelgraph.domain.errors import InputError, suggest
+from reelgraph.recommender import Recommender
 from reelgraph.server.config import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from reelgraph.server.errors import Failure, RefusedError
 from reelgraph.server.guard import DATA_HEADERS, DOCUMENT_HEADERS
 from reelgraph.server.schemas import encode, shape
-from reelgraph.server.served_graph import ServedGraph
+from reelgraph.sync.refresher import TablePendingError
 
 Svg = NewType("Svg", str)
 FILE_TYPE = "application/octet-stream"
@@ -47,20 +50,26 @@ class _IdConvertor(Convertor[str]):
 register_url_convertor("id", _IdConvertor())
 
 
-async def _graph(request: Request) -> ServedGraph:
-    graph: ServedGraph = request.app.state.graph
+async def _graph(request: Request) -> Recommender:
+    graph: Recommender = request.app.state.graph
     return graph
 
 
-async def _writable_graph(request: Request) -> AsyncIterator[ServedGraph]:
-    if request.app.state.config.read_only:
-        raise RefusedError(403, "read_only", "This server was started with --read-only.")
-    async with request.app.state.writers:
-        yield await _graph(request)
+def _to_change(turns: str) -> Any:
+    """Gives a route the graph to write to, once the semaphore of this name has a place."""
+
+    async def writable_graph(request: Request) -> AsyncIterator[Recommender]:
+        if request.app.state.config.read_only:
+            raise RefusedError(403, "read_only", "This server was started with --read-only.")
+        async with getattr(request.app.state, turns):
+            yield await _graph(request)
+
+    return Depends(writable_graph, scope="function")
 
 
-Graph: TypeAlias = Annotated[ServedGraph, Depends(_graph)]
-WritableGraph: TypeAlias = Annotated[ServedGraph, Depends(_writable_graph, scope="function")]
+Graph: TypeAlias = Annotated[Recommender, Depends(_graph)]
+WritableGraph: TypeAlias = Annotated[Recommender, _to_change("writers")]
+ErasableGraph: TypeAlias = Annotated[Recommender, _to_change("deleters")]
 UserId: TypeAlias = Annotated[str, Path(min_length=1, examples=["1"])]
 File: TypeAlias = Annotated[bytes, Body(media_type=FILE_TYPE, description="The file as it is.")]
 ItemId: TypeAlias = Annotated[str, Path(min_length=1, examples=["1"])]
@@ -90,18 +99,45 @@ class Route(APIRoute):
             settings["responses"][200] = {"content": {_SvgResponse.media_type: {}}}
         super().__init__(path.replace("}", ":id}"), respond, **settings)
 
+    def read_query(self, query: QueryParams) -> dict[str, Any]:
+        """The values by name. FastAPI would pass over an unknown name, and over a repeat."""
+        given: dict[str, Any] = {}
+        for name, value in query.multi_items():
+            if name not in self._repeatable:
+                choices = (
+                    suggest(name, self._repeatable)
+                    if self._repeatable
+                    else " This route takes none."
+                )
+                raise InputError(f"Unknown query parameter {name!r}.{choices}", name)
+            if self._repeatable[name]:
+                given.setdefault(name, []).append(value)
+            elif name in given:
+                raise InputError(f"Give {name} once.", name)
+            else:
+                given[name] = value
+        return given
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, repeatable = super().get_route_handler(), self._query_parameters()
+        handle = super().get_route_handler()
         takes = getattr(self.body_field and self.body_field.field_info, "media_type", None)
         limit = MAX_UPLOAD_BYTES if takes == FILE_TYPE else MAX_JSON_BYTES
 
         async def checked(request: Request) -> Response:
-            _check_query(request, repeatable)
-            return await handle(_limited(request, limit))
+            self.read_query(request.query_params)
+            request = _limited(request, limit)
+            # A refresh during the wait makes the table out of date, so there may be another.
+            while True:
+                try:
+                    return await handle(request)
+                except TablePendingError as pending:
+                    if not await _is_fitted(pending, request):
+                        raise
 
         return checked
 
-    def _query_parameters(self) -> dict[str, bool]:
+    @functools.cached_property
+    def _repeatable(self) -> dict[str, bool]:
         """Each name, and whether it may be given several times. One model declares them all."""
         if not self.dependant.query_params:
             return {}
@@ -119,15 +155,25 @@ def router(tag: str) -> APIRouter:
     return APIRouter(prefix="/api", tags=[tag], route_class=Route)
 
 
-def _check_query(request: Request, repeatable: dict[str, bool]) -> None:
-    seen = set()
-    for name, _ in request.query_params.multi_items():
-        if name not in repeatable:
-            choices = suggest(name, repeatable) if repeatable else " This route takes none."
-            raise InputError(f"Unknown query parameter {name!r}.{choices}", name)
-        if name in seen and not repeatable[name]:
-            raise InputError(f"Give {name} once.", name)
-        seen.add(name)
+async def _is_fitted(pending: TablePendingError, request: Request) -> bool:
+    """Wait for a table without holding a thread. False if the client hangs up first."""
+
+    async def hang_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    fitted, loop = asyncio.Event(), asyncio.get_running_loop()
+    pending.future.add_done_callback(lambda _: loop.call_soon_threadsafe(fitted.set))
+    waits = [asyncio.create_task(each) for each in (fitted.wait(), hang_up())]
+    try:
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        if fitted.is_set():
+            pending.future.result()  # raises what the fit raised
+        return fitted.is_set()
+    finally:
+        pending.leave()
+        for each in waits:
+            each.cancel()
 
 
 def _limited(request: Request, limit: int) -> Request:

@@ -2,6 +2,7 @@
 
 import operator
 from functools import cache, reduce
+from itertools import starmap
 from types import UnionType
 from typing import Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
@@ -14,7 +15,22 @@ from reelgraph.readers.table import BadRow
 
 def encode(answer: Any) -> bytes:
     """The JSON that the command line prints."""
+    if type(answer) is Results:
+        # A struct is encoded as an object with no dict made for it, but only a flat record is one.
+        struct, nested = _struct_of(answer.kind)
+        if not any(record[place] for place in nested for record in answer):
+            return msgspec.json.encode(answer.to_dict(list(starmap(struct, answer))))
     return msgspec.json.encode(answer.to_dict() if hasattr(answer, "to_dict") else plain(answer))
+
+
+@cache
+def _struct_of(kind: Any) -> tuple[Any, list[int]]:
+    """The struct for a record type, and the places of the fields that may hold other records."""
+    hints = get_type_hints(kind).values()
+    nested = [
+        at for at, hint in enumerate(hints) if any(hasattr(a, "_fields") for a in get_args(hint))
+    ]
+    return msgspec.defstruct(kind.__name__, kind._fields, gc=False), nested
 
 
 def extended(record: Any, name: str, **fields: type) -> Any:

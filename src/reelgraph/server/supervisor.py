@@ -1,5 +1,6 @@
 """Starting and stopping: the socket, the workers, and the line that says they are ready."""
 
+import multiprocessing
 import os
 import signal
 import socket
@@ -44,7 +45,7 @@ def serve(
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 
-    from reelgraph.server.served_graph import open_graph, ping
+    from reelgraph.server.connections import Connection
 
     config = Config(
         None if db is None else os.fspath(db),
@@ -53,10 +54,12 @@ def serve(
         read_only,
         tuple(each.lower().rstrip("/") for each in checks.several(allow_origins, "allow_origins")),
     )
+    workers = checks.whole(workers, "workers", 1, MAX_WORKERS)
     settings = uvicorn.Config(
-        partial(_create_app, config),
+        partial(_create_app, config, workers > 1),
         factory=True,
-        workers=checks.whole(workers, "workers", 1, MAX_WORKERS),
+        workers=workers,
+        http=Connection,
         lifespan="on",
         ws="none",
         log_level="info" if access_log else "warning",
@@ -69,8 +72,9 @@ def serve(
     )
     with _until_stopped(), _listen(host, checks.whole(port, "port", 0, 65535)) as listener:
         # A database that cannot be used is one clear error here, not a traceback in each worker.
-        with open_graph(config.db) as graph:
-            ping(graph)
+        with config.connect() as graph:
+            if not any(graph.stats()[:2]):
+                print("The database is empty. Add items and ratings over HTTP.", file=sys.stderr)
         del graph
         address = listener.getsockname()[:2]
         threading.Thread(target=_announce, args=(*address, open_browser), daemon=True).start()
@@ -83,11 +87,19 @@ def serve(
             raise ReelgraphError("A worker could not start. Its error is above.")
 
 
-def _create_app(config: Config) -> "ASGIApp":
+def _create_app(config: Config, is_supervised: bool) -> "ASGIApp":
     # A supervisor has no use for the application, so only workers import it.
     from reelgraph.server.app import create_app
 
+    if is_supervised and (supervisor := multiprocessing.parent_process()):
+        threading.Thread(target=_end_with, args=(supervisor,), daemon=True).start()
     return create_app(config)
+
+
+def _end_with(supervisor: multiprocessing.process.BaseProcess) -> None:
+    """A supervisor that is killed cannot stop its workers, and they would keep the port."""
+    supervisor.join()
+    signal.raise_signal(signal.SIGTERM)
 
 
 @contextmanager

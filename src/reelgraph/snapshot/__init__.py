@@ -1,11 +1,10 @@
 """The whole graph at one moment. A request sees exactly one, and it never changes."""
 
 import json
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -13,17 +12,16 @@ from reelgraph.domain.errors import UnknownItemError, UnknownUserError
 from reelgraph.domain.records import FIVE_STARS, Scale, Settings
 from reelgraph.domain.scales import usual_scale
 from reelgraph.runtime.compiler import Array
-from reelgraph.runtime.waiting import may_take_long
 from reelgraph.snapshot.catalogue import Catalogue, Links
 from reelgraph.snapshot.matrix import Matrix
 from reelgraph.snapshot.ratings import Ratings
 from reelgraph.snapshot.rows import NO_ROWS, Rows, SpareSpace
 from reelgraph.snapshot.texts import Ids, Packed, Texts
 
+if TYPE_CHECKING:
+    from reelgraph.domain.dataset import Dataset
+
 Arrays: TypeAlias = dict[str, Array]
-# Returns what was kept under a name, or else makes it and keeps it.
-Shelf: TypeAlias = Callable[[str, Callable[[], Arrays]], Arrays]
-Fit: TypeAlias = Callable[["Projection"], Rows]
 
 MAX_TABLES = 8
 
@@ -36,41 +34,45 @@ def rows_in(arrays: Arrays, name: str) -> Rows:
     return Rows(*(arrays[f"{name}.{part}"] for part in Rows._fields))
 
 
+class TableSpec(NamedTuple):
+    """How to learn an item table. `key` names the method and all the options that shape it.
+
+    `fit` gets the graph as it was projected: ids in text order, rows packed, and `ratings.times`
+    in step with `ratings.matrix.by_user`. Items added since then get no row.
+    """
+
+    key: str
+    fit: "Callable[[Snapshot], Rows]"
+
+
 class Projection:
-    """Never changes, except to remember tables. Every snapshot made from it shares them."""
+    """The arrays made from one reading of a store, and the item tables learned from them.
 
-    def __init__(self, arrays: Arrays, shelf: Shelf | None = None) -> None:
-        self.arrays = arrays
+    All the snapshots that follow share it. It never changes, except to remember what is derived.
+    `stamp` is its name in a cache.
+    """
+
+    def __init__(self, arrays: Arrays, stamp: str = "") -> None:
+        self.arrays, self.stamp = arrays, stamp
         self.made_at = float(arrays["made_at"][0])
-        self.tables: dict[str, Rows] = {}
-        self._fits: dict[str, Fit] = {}
-        self._shelf: Shelf = shelf or (lambda _, make: make())
-        self._lock = threading.RLock()
+        self.tables: dict[str, tuple[TableSpec, Rows]] = {}
+        self.memo: dict[Any, Any] = {}
+        # Gets a table that is not remembered. A live graph puts its refresher here.
+        self.fetch: Callable[[Projection, TableSpec], Rows] = Projection.fit
 
-    def table(self, key: str, fit: Fit) -> Rows:
-        """The table under `key`, fitted once. Only the newest MAX_TABLES are remembered."""
-        may_take_long()
-        with self._lock:
-            if key not in self.tables:
-                arrays = self._shelf(key, lambda: flatten("table", fit(self)))
-                self.tables[key], self._fits[key] = rows_in(arrays, "table"), fit
-                for old in list(self._fits)[:-MAX_TABLES]:
-                    del self.tables[old], self._fits[old]
-            return self.tables[key]
+    def fit(self, spec: TableSpec) -> Rows:
+        return self.remember(spec, spec.fit(Snapshot.on(self)))
 
-    def fit_tables_of(self, other: "Projection") -> None:
-        """Learn the tables that were in use there, so that no request will wait for them here."""
-        for key, fit in list(other._fits.items()):
-            self.table(key, fit)
-
-
-if TYPE_CHECKING:
-    from reelgraph.domain.dataset import Dataset
+    def remember(self, spec: TableSpec, table: Rows) -> Rows:
+        """Keeps the first table, which is the default method's, and the newest of the others."""
+        first, *others = {**self.tables, spec.key: (spec, table)}.items()
+        self.tables = dict([first, *others[1 - MAX_TABLES :]])
+        return table
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """Users and items are known by index. `changes` counts the writes since `projection` was made."""
+    """Users and items are known by index. The last four fields tell how old the projection is."""
 
     users: Ids
     user_names: Texts[str | None]
@@ -79,8 +81,10 @@ class Snapshot:
     settings: Settings
     projection: Projection
     changes: int = 0
-    deletions: int = 0
-    # Edges between items from the ratings since `projection` was made, which its tables lack.
+    rating_changes: int = 0
+    # A deletion, an import or a new scale, which only a new projection can fully follow.
+    is_stale: bool = False
+    # Edges between items from the new ratings, which the projection's tables lack.
     recent: Rows = NO_ROWS
 
     @classmethod
@@ -165,12 +169,6 @@ class Snapshot:
             raise UnknownItemError(item)
         return index
 
-    def table(self, key: str, fit: "Callable[[Snapshot], Rows]") -> Rows:
-        """An item table, learned once per projection and cached. `key` names all its settings.
-
-        `fit` gets the graph as it was projected: ids in text order, rows packed, and
-        `ratings.times` in step with `ratings.matrix.by_user`. Newer items have no row.
-        """
-        return self.projection.tables.get(key) or self.projection.table(
-            key, lambda projection: fit(Snapshot.on(projection))
-        )
+    def table(self, spec: TableSpec) -> Rows:
+        known = self.projection.tables.get(spec.key)
+        return known[1] if known else self.projection.fetch(self.projection, spec)

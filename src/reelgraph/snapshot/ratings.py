@@ -9,7 +9,6 @@ from typing import TypeAlias
 import numpy as np
 
 from reelgraph.runtime.compiler import Array, Floats, Indexes
-from reelgraph.runtime.waiting import may_take_long
 from reelgraph.snapshot.matrix import History, Matrix, edited
 from reelgraph.snapshot.rows import grown
 
@@ -40,8 +39,9 @@ class Ratings:
     pending_items: frozenset[int] = frozenset()
 
     def of(self, user: int) -> History:
-        if user in self.histories:
-            return self.histories[user]
+        return self.histories.get(user) or self.as_projected(user)
+
+    def as_projected(self, user: int) -> History:
         start, stop, items, codes = self.projected.by_user
         if user >= len(start):
             return NO_HISTORY._replace(user=user)
@@ -65,7 +65,6 @@ class Ratings:
         last = self.last_matrix
         if not self.pending_users and self.shape == (len(last.user_means), len(last.by_item.stop)):
             return last
-        may_take_long()
         histories = {user: self.histories[user] for user in self.pending_users}
         return edited(last, histories, np.fromiter(self.pending_items, np.uint32), self.shape)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 from reelgraph.domain.changes import Change
 
 if TYPE_CHECKING:
-    from reelgraph.domain.dataset import Dataset
+    from reelgraph.domain.dataset import Dataset, GraphView
 
 
 class Store(Protocol):
@@ -17,6 +17,9 @@ class Store(Protocol):
 
     def read(self) -> "Dataset":
         """The whole graph."""
+
+    def view(self) -> "GraphView":
+        """For looking up some rows, at no more cost than `read`."""
 
     def add(self, dataset: "Dataset") -> None:
         """Merge a dataset in. `Rate.overrules` says which of two ratings counts.

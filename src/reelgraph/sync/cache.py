@@ -1,73 +1,103 @@
 """A folder of things derived from a store. Any of it may vanish or be damaged at any time."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from functools import cache
 from pathlib import Path
+from types import ModuleType
+from typing import Generic, TypeVar
 
 import xxhash
 
-from reelgraph.snapshot import MAX_TABLES, Arrays, Projection
+from reelgraph.runtime.forks import pause_before_others
+from reelgraph.snapshot import MAX_TABLES, Arrays, Projection, Snapshot, TableSpec, flatten, rows_in
+from reelgraph.snapshot.rows import Rows
 from reelgraph.sync import array_file
 from reelgraph.version import __version__
 
+Origin = TypeVar("Origin")
 
-class Cache:
+_NOT_DERIVED = ([".lock"], [".erase"])
+# Raise the last number when a fit changes between releases, so that no old table is used.
+_CODE_VERSION = f"{__version__}.1"
+
+
+class Cache(ABC, Generic[Origin]):
     """Files are named after the stamp of the data they come from.
 
     So none is replaced while it is mapped, which Windows forbids. Where the folder cannot be
-    written, everything is made in memory instead.
+    written, everything is made in memory instead. An `Origin` says which state of the store a
+    projection holds, and `since` is the oldest state that will do.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+
+    @abstractmethod
+    def find(self, since: float) -> tuple[Projection, Origin] | None:
+        """A cached projection that is new enough."""
+
+    @abstractmethod
+    def build(self) -> tuple[Projection, Origin]:
+        """Project the store as it is now, and cache that."""
+
+    def projection(self, since: float) -> tuple[Projection, Origin]:
+        with self.lock("snapshot"):
+            return self.find(since) or self.build()
+
+    def cached_table(self, projection: Projection, spec: TableSpec) -> Rows | None:
+        arrays = array_file.load(*self._table_file(projection, spec))
+        return projection.remember(spec, rows_in(arrays, "table")) if arrays else None
+
+    def table(self, projection: Projection, spec: TableSpec) -> Rows:
+        """Only those who want this very table wait while it is fitted."""
+        path, label = self._table_file(projection, spec)
+        with self.lock(path.stem):
+            if cached := self.cached_table(projection, spec):
+                return cached
+            arrays = flatten("table", spec.fit(Snapshot.on(projection)))
+            # Nothing is kept for a projection that is gone: it may hold a user deleted since.
+            if projection.stamp in self.stamps():
+                with suppress(OSError):
+                    tables = self._files(f"{projection.stamp}.*.table")
+                    tables.sort(key=lambda path: path.stat().st_mtime)
+                    self._remove(tables[1 : 2 - 2 * MAX_TABLES])
+                arrays = self._write(path, label, arrays)
+            return projection.remember(spec, rows_in(arrays, "table"))
 
     def stamps(self) -> list[str]:
         return [path.stem for path in self._files("*.snapshot")]
 
     def load(self, stamp: str) -> Projection | None:
         arrays = array_file.load(self.folder / f"{stamp}.snapshot", f"{__version__} {stamp}")
-        return Projection(arrays, partial(self._shelve, stamp)) if arrays else None
+        return Projection(arrays, stamp) if arrays else None
 
     def save(self, stamp: str, arrays: Arrays) -> Projection:
-        arrays = self._write(self.folder / f"{stamp}.snapshot", f"{__version__} {stamp}", arrays)
-        return Projection(arrays, partial(self._shelve, stamp))
+        path = self.folder / f"{stamp}.snapshot"
+        return Projection(self._write(path, f"{__version__} {stamp}", arrays), stamp)
 
     def keep_only(self, is_current: Callable[[str], bool]) -> None:
         """Remove every file whose stamp, its name up to the first dot, is not current."""
-        derived = [path for path in self._files("*") if path.suffix != ".lock"]
+        derived = [path for path in self._files("*") if path.suffixes not in _NOT_DERIVED]
         self._remove([path for path in derived if not is_current(path.name.partition(".")[0])])
 
     @contextmanager
-    def lock(self, name: str) -> Iterator[None]:
-        """One thread of one process at a time, so that work is not done twice."""
-        from filelock import FileLock
-
+    def lock(self, name: str, wait: bool = True) -> Iterator[bool]:
+        """For one thread of one process at a time. Without `wait`, yields whether it was free."""
+        filelock = _filelock()
         with ExitStack() as held:
-            with suppress(OSError):
+            is_free = True
+            try:
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                held.enter_context(FileLock(self.folder / f"{name}.lock"))
-            yield
+                held.enter_context(filelock.FileLock(self.folder / f"{name}.lock", blocking=wait))
+            except OSError as error:
+                is_free = not isinstance(error, filelock.Timeout)
+            yield is_free
 
-    def _shelve(self, stamp: str, key: str, make: Callable[[], Arrays]) -> Arrays:
-        label = f"{__version__} {stamp} {key}"
-        path = self.folder / f"{stamp}.{xxhash.xxh3_64_hexdigest(key.encode())}.table"
-        if arrays := array_file.load(path, label):
-            return arrays
-        # A lock per kind of table: one fit may ask for another, and a slow one holds up no other.
-        with self.lock(key.partition(" ")[0]):
-            if arrays := array_file.load(path, label):
-                return arrays
-            arrays = make()
-            # Nothing is kept for a snapshot that is gone: it may hold a user deleted since.
-            if stamp in self.stamps():
-                with suppress(OSError):
-                    tables = sorted(
-                        self._files(f"{stamp}.*.table"), key=lambda p: p.stat().st_mtime
-                    )
-                    self._remove(tables[: 1 - 2 * MAX_TABLES])
-                arrays = self._write(path, label, arrays)
-            return arrays
+    def _table_file(self, projection: Projection, spec: TableSpec) -> tuple[Path, str]:
+        name = f"{projection.stamp}.{xxhash.xxh3_64_hexdigest(spec.key.encode())}.table"
+        return self.folder / name, f"{_CODE_VERSION} {projection.stamp} {spec.key}"
 
     def _write(self, path: Path, label: str, arrays: Arrays) -> Arrays:
         """Returns the arrays as mapped from the file, which frees the memory they took."""
@@ -85,3 +115,12 @@ class Cache:
         for path in paths:
             with suppress(OSError):
                 path.unlink()
+
+
+@cache
+def _filelock() -> ModuleType:
+    """Imported at its first use, since a read needs no lock and the import is slow."""
+    import filelock
+
+    pause_before_others()
+    return filelock

@@ -1,19 +1,59 @@
-"""Freshness on a local file: every reader replays the change log before it answers."""
+"""Following a local file: every reader replays the change log before it answers.
 
+The log starts at the version of the cached projection. Whoever refreshes moves that start, and so
+tells the other processes to load the new projection.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from reelgraph.runtime.waiting import may_take_long
+from reelgraph.domain.changes import Change, DeleteUser, digest
+from reelgraph.domain.errors import UnavailableError
+from reelgraph.domain.limits import Limits
 from reelgraph.snapshot import Projection, Snapshot
 from reelgraph.stores.sqlite.store import EMPTY, SqliteStore, Version
 from reelgraph.sync.cache import Cache
-from reelgraph.sync.live import Deputy, LiveGraph, Prepare
+from reelgraph.sync.live import LiveGraph
+from reelgraph.sync.refresher import DUE_CHANGES, Training, is_due
 from reelgraph.sync.replay import replay
 
-_QUICK_REPLAY = 200
-_PATIENCE_SECONDS = 0.002
+# How long a deletion waits for other programs to end their reads, and how often it looks.
+ERASE_SECONDS, _RETRY_SECONDS = 10.0, 0.2
+
+
+class LocalCache(Cache[Version]):
+    """The folder beside the file. A projection is stamped with its version."""
+
+    def __init__(self, store: SqliteStore) -> None:
+        super().__init__(store.path.with_name(f"{store.path.name}.cache"))
+        self._store = store
+
+    def find(self, since: float) -> tuple[Projection, Version] | None:
+        # Oldest first: the tables of a newer projection may not be ready until the log moves on.
+        for version in sorted(filter(None, map(Version.parse, self.stamps()))):
+            is_usable = version.number >= since and self._store.has_logged(version)
+            if is_usable and (projection := self.load(str(version))):
+                return projection, version
+        return None
+
+    def build(self, source: SqliteStore | None = None) -> tuple[Projection, Version]:
+        from reelgraph.snapshot.projection import project
+
+        version, dataset = (source or self._store).read_versioned()
+        arrays = project(dataset)
+        del dataset
+        return self.save(str(version), arrays), version
+
+    def tidy(self) -> None:
+        self.keep_only(lambda stamp: self._store.has_logged(Version.parse(stamp)))
 
 
 class _State(NamedTuple):
+    """The snapshot holds the store's `version`, on a projection of the version `projected`."""
+
     snapshot: Snapshot
     projected: Version
     version: Version
@@ -21,17 +61,13 @@ class _State(NamedTuple):
 
 
 class LocalGraph(LiveGraph):
-    """The log starts at the version that the cache holds.
-
-    Whoever projects again moves that start, and so tells the others to load the new cache.
-    """
-
     store: SqliteStore
+    cache: LocalCache
+    _state: _State | None
 
-    def __init__(self, store: SqliteStore, prepare: Prepare) -> None:
-        super().__init__(store, Cache(store.path.with_name(f"{store.path.name}.cache")), prepare)
-        self._state: _State | None = None
-        self.deputy: Deputy | None = None
+    def __init__(self, store: SqliteStore, training: Training, limits: Limits | None) -> None:
+        self._opening = threading.Lock()
+        super().__init__(store, LocalCache(store), training, limits)
 
     def current(self, user: str | None = None) -> Snapshot:
         state = self._state
@@ -41,139 +77,106 @@ class LocalGraph(LiveGraph):
 
     def stamp(self) -> str:
         """Names the store's present state, for things derived from it."""
-        return _stamp(self._catch_up().version)
+        return str(self._catch_up().version)
 
-    def refresh(self) -> None:
-        may_take_long()
+    def write(self, changes: Sequence[Change]) -> list[Change]:
+        applied = self.store.apply(changes)
+        self.refresher.after_write(self.current())
+        return applied
+
+    def can_replay(self, count: int) -> bool:
+        return count < DUE_CHANGES and not is_due(self.current(), count)
+
+    def restore(self, backup: SqliteStore, announce: Callable[[list[str]], None]) -> None:
+        """`announce` gets the users that only the backup has, before anything changes."""
+        backup.check()
+        has_data = self.store.data_version() is not None
+        if has_data and (returning := backup.user_ids() - self.store.user_ids()):
+            announce(sorted(returning))
+        with self.refresher.rebuilding():
+            # Readers cannot replay a restore, so what they will need is cached first.
+            self.refresher.learn(self.refresher.adopt(*self.cache.build(backup))[0])
+            self.store.restore(backup)
+
+    def now(self) -> float:
+        return self.store.newest().number
+
+    def behind_since(self) -> float:
+        # Any newer projection will do. With nothing new, a refresh only tidies and erases.
+        return self._catch_up().projected.number + 1
+
+    def renew(self, since: float) -> None:
         if self.store.data_version() is None:
             return
-        if self.deputy and self.deputy.is_needed():
-            self._renew_by(self.deputy)
-        else:
-            self._renew()
-        self._prepare(self._catch_up().snapshot)
+        snapshot, projected, version, _ = self._catch_up()
+        if projected.number < (since := min(since, version.number)):
+            snapshot, projected = self.refresher.project(self.cache, since)
+            self.refresher.learn(snapshot)
+            self._follow(_State(snapshot, projected, projected))
+        self.refresher.learn(self.current())
+        self.store.start_log_at(projected)
         # Only now are the old files unmapped, and Windows removes none that is mapped.
-        self._tidy()
+        self.cache.tidy()
+        if not self.store.erase():
+            self.refresher.check_soon()
 
-    def purge(self) -> None:
-        self.refresh()
-        # A projection made for want of a cache holds the deletion, but has not moved the log.
-        self.store.start_log_at(self._catch_up().projected)
-        self._tidy()
-        self.store.empty_journal()
+    def _catch_up(self) -> _State:
+        if isinstance(followed := self._follow(), _State):
+            return followed
+        with self.refresher.job(), self._opening:
+            followed = self._follow()
+            while not isinstance(followed, _State):
+                if self.store.data_version() is None:
+                    from reelgraph.domain.dataset import Dataset
 
-    def close(self) -> None:
-        if self.deputy:
-            self.deputy.dismiss()
-        super().close()
+                    snapshot, version = Snapshot.of(Dataset.of()), EMPTY
+                else:
+                    snapshot, version = self.refresher.project(self.cache, followed)
+                followed = self._follow(_State(snapshot, version, version))
+            return followed
 
-    def _adopt_in_child(self) -> None:
-        super()._adopt_in_child()
-        # Projecting needs Polars, which hangs after a fork if the parent has used it.
-        self.deputy = Deputy(self.store.path)
-
-    def _renew(self) -> None:
-        wanted = self._catch_up()
-        if wanted.snapshot.changes:
-            with self.cache.lock("snapshot"):
-                fresh = self._load(at_least=wanted.version) or self._project()
-                self._prepare(fresh.snapshot)
-                fresh.snapshot.projection.fit_tables_of(wanted.snapshot.projection)
-                self.store.start_log_at(fresh.version)
-            self._catch_up(fresh)
-
-    def _renew_by(self, deputy: Deputy) -> None:
-        # No snapshot is held meanwhile, so that the old one is freed as soon as it is replaced.
-        projected = self._catch_up().projected
-        with self.cache.lock("deputy"):
-            if self._still_needs_projecting(projected):
-                deputy.refresh()
-
-    def _still_needs_projecting(self, projected: Version) -> bool:
-        """Another process's projection since then will do, unless it missed a deletion."""
-        now = self._catch_up()
-        return bool(now.snapshot.changes if now.projected == projected else now.snapshot.deletions)
-
-    def _catch_up(self, fresh: _State | None = None) -> _State:
-        # Most holders only replay a rating, and waiting for them beats a hop to a thread.
-        if self._lock.acquire(timeout=_PATIENCE_SECONDS):
-            self._lock.release()
-        else:
-            may_take_long()
+    def _follow(self, fresh: _State | None = None) -> _State | int:
+        """Replay the log and publish the result, or return the version that must be loaded."""
         with self._lock:
-            state = fresh or self._state or self._open()
-            while True:
-                data_version = self.store.data_version()
-                if data_version == state.data_version:
-                    return state
-                log = self.store.changes_since(state.version)
-                if log and log.oldest <= state.projected.number:
-                    break
-                state = self._open()
-            if len(log.changes) > _QUICK_REPLAY:
-                may_take_long()
-            snapshot = replay(state.snapshot, log.changes) if log.changes else state.snapshot
-            # The files of a projection that this process was the last to map are left to tidy.
-            has_let_go = not fresh and self._state and self._state.projected != state.projected
+            state, data_version = fresh or self._state, self.store.data_version()
+            if state and state.data_version == data_version:
+                return state
+            log = self.store.changes_since(state.version) if state else None
+            if not (state and log) or log.oldest > state.projected.number:
+                return 0
+            snapshot = state.snapshot
+            if log.imported:
+                # An import holds the lock until its projection is ready, unless it has died.
+                with self.cache.lock("refresh", wait=False) as is_free:
+                    if is_free:
+                        return log.imported
+                snapshot = replace(snapshot, is_stale=True)
+            if fresh and self._state:
+                # If this process was the last to map the old files, they are left to tidy.
+                self.refresher.check_later()
+            snapshot = self.refresher.notice(replay(snapshot, log.changes), fresh is not None)
             self._state = _State(snapshot, state.projected, log.newest, data_version)
-            if snapshot.changes or has_let_go:
-                self._schedule_refresh(snapshot)
             return self._state
 
-    def _open(self) -> _State:
-        may_take_long()
-        if self.store.data_version() is None:
-            from reelgraph.domain.dataset import Dataset
+    def _unerased(self) -> set[str]:
+        return self.store.unerased()
 
-            return _State(Snapshot.of(Dataset.of()), EMPTY, EMPTY)
-        cached, deputy = self._load(), self.deputy
-        if deputy and deputy.is_needed() and (not cached or self._lacks_table(cached, deputy)):
-            deputy.refresh()
-            cached = self._load()
-        if cached:
-            return cached
-        with self.cache.lock("snapshot"):
-            return self._load() or self._project()
+    def _erase(self, user: str, is_stored: bool) -> None:
+        if is_stored:
+            self.store.apply([DeleteUser(user)])
+        self.refresher.refresh()
+        deadline = time.monotonic() + ERASE_SECONDS
+        while digest(user) in self.store.unerased():
+            if time.monotonic() > deadline:
+                raise UnavailableError(
+                    f"The user is in no answer any more, but another program is reading"
+                    f" {self.store.path} as it was, so their data is still in that file. Delete"
+                    " them again when that program is done."
+                )
+            time.sleep(_RETRY_SECONDS)
+            self.refresher.refresh()
 
-    def _lacks_table(self, state: _State, deputy: Deputy) -> bool:
-        """An import that is still running has written its snapshot, but no table yet."""
-        tables = self.cache.folder.glob(f"{_stamp(state.projected)}.*.table")
-        return deputy.needs_table(state.snapshot) and not any(tables)
-
-    def _load(self, at_least: Version = EMPTY) -> _State | None:
-        # Oldest first: the tables of a newer snapshot may not be ready until the log moves on.
-        for version in sorted(filter(None, map(_version, self.cache.stamps()))):
-            usable = version.number >= at_least.number and self.store.has_logged(version)
-            if usable and (projection := self.cache.load(_stamp(version))):
-                return _state(projection, version)
-        return None
-
-    def _project(self) -> _State:
-        from reelgraph.snapshot.projection import project
-
-        version, dataset = self.store.read_versioned()
-        arrays = project(dataset)
-        del dataset
-        self._tidy()
-        return _state(self.cache.save(_stamp(version), arrays), version)
-
-    def _tidy(self) -> None:
-        self.cache.keep_only(
-            lambda stamp: (
-                (version := _version(stamp)) is not None and self.store.has_logged(version)
-            )
-        )
-
-
-def _state(projection: Projection, version: Version) -> _State:
-    return _State(Snapshot.on(projection), version, version)
-
-
-def _stamp(version: Version) -> str:
-    return f"{version.number}-{version.token}"
-
-
-def _version(stamp: str) -> Version | None:
-    number, _, token = stamp.partition("-")
-    valid = all(part.isdecimal() and int(part) < 2**63 for part in (number, token))
-    return Version(int(number), int(token)) if valid else None
+    def _finish_deletions(self) -> set[str]:
+        if unerased := self.store.unerased():
+            self.refresher.try_refresh(wait=False)
+        return unerased

@@ -1,18 +1,17 @@
-"""Freshness on a server, which other programs write to as well.
+"""Following Neo4j or Memgraph, which other programs write to as well.
 
-Every request takes one probe at the server: at the asking user's ratings, the number of items,
-and the metadata that tells what other Reelgraph processes did to items and which users they deleted.
-The rest waits for the next projection, in the background.
+Every request makes one query, the probe. It reads the asking user's ratings, the number of items,
+and the metadata node, which tells what other Reelgraph processes did to items and whether they
+deleted users. The rest waits for the next projection, in the background.
 
 A write may wait long for another program's lock, so it holds no lock of this process meanwhile.
 """
 
-import math
-import sys
 import threading
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reelgraph.domain.changes import (
@@ -24,22 +23,25 @@ from reelgraph.domain.changes import (
     PutUser,
     Rate,
     Unrate,
+    digest,
+    from_numbers,
 )
-from reelgraph.domain.errors import InputError, UnavailableError
-from reelgraph.domain.records import NO_TIME, Settings
-from reelgraph.runtime.waiting import may_take_long
+from reelgraph.domain.errors import InputError
+from reelgraph.domain.limits import Limits
+from reelgraph.domain.records import Settings
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.texts import Ids
-from reelgraph.sync.live import LATER_SECONDS, SOON_SECONDS, LiveGraph, Prepare
+from reelgraph.sync.live import LiveGraph
+from reelgraph.sync.refresher import Training
 from reelgraph.sync.remote_cache import Origin, RemoteCache
 from reelgraph.sync.replay import replay
 
 if TYPE_CHECKING:
     from reelgraph.stores.bolt.metadata import Metadata
-    from reelgraph.stores.bolt.reads import Probe
+    from reelgraph.stores.bolt.reads import Probe, StoredUser
     from reelgraph.stores.bolt.store import BoltStore
 
-# How old a projection may get where the server cannot say that nothing has changed.
+# How old a projection may get where the database cannot say that nothing has changed.
 MAX_AGE_SECONDS = 300.0
 # Past this many new items, projecting is quicker than adding them one by one.
 MANY_ITEMS = 1_000
@@ -51,106 +53,123 @@ class _State(NamedTuple):
     """`metadata` and `item_count` are those that the snapshot has caught up with."""
 
     snapshot: Snapshot
-    source: Origin
+    origin: Origin
     metadata: "Metadata"
     item_count: int | None
     has_parallel_edges: bool
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, origin: Origin) -> "_State":
+        return cls(snapshot, origin, origin.metadata, origin.item_count, origin.has_parallel_edges)
 
 
 class RemoteGraph(LiveGraph):
     store: "BoltStore"
     cache: RemoteCache
+    _state: _State | None
 
-    def __init__(self, store: "BoltStore", prepare: Prepare) -> None:
-        super().__init__(store, RemoteCache(store), prepare)
-        self._state: _State | None = None
+    def __init__(self, store: "BoltStore", training: Training, limits: Limits | None) -> None:
         self._expiries = 0
-        # Each reading of the server that is under way lists the writes that it may have missed.
+        # Each reading of the database that is under way lists the writes that it may have missed.
         self._missed: dict[object, list[_UserChange]] = {}
-        # Taken in this order, and before `_lock`. They are held while reading, which never waits
-        # for another program.
-        self._refresh_lock, self._catch_up_lock = threading.Lock(), threading.Lock()
+        # Taken before `_lock`. It is held while reading, which never waits for another program.
+        self._catch_up_lock = threading.Lock()
+        super().__init__(store, RemoteCache(store), training, limits)
 
     def current(self, user: str | None = None) -> Snapshot:
-        may_take_long()
         users = [] if user is None or not _is_sendable(user) else [user]
         state = self._state
         if not (state and _agrees(state, self.store.probe(users, quick=True), users)):
-            with self._catch_up_lock:
+            with self._catching_up():
                 state = self._catch_up(users)
-        if state.source.mismatch:
-            message, certain = state.source.mismatch
+        if state.origin.mismatch:
+            message, certain = state.origin.mismatch
             is_unused = not (state.metadata.token or state.snapshot.ratings.count)
             if certain or (is_unused and (users or self.store.must_match)):
                 self.expire()
                 raise InputError(message, "mapping")
-        self._schedule_in(SOON_SECONDS)
+        self.refresher.check_soon()
         return state.snapshot
+
+    def current_for_all(self) -> Snapshot:
+        self.refresher.refresh()
+        return self.current()
 
     def has_parallel_ratings(self) -> bool:
         """Whether some user was seen to have several rating edges to one item."""
-        with self._catch_up_lock:
+        with self._catching_up():
             return (self._state or self._catch_up([])).has_parallel_edges
 
     def write(self, changes: Sequence[Change]) -> list[Change]:
         applied = self.store.apply(changes)
-        # Items and settings come from the metadata at the next request, in the order of their commits.
+        # Items and settings come with the next probe, and so in the order of their commits.
         to_users = [each for each in applied if isinstance(each, _UserChange)]
         with self._lock:
             for missed in self._missed.values():
                 missed += to_users
             if state := self._state:
-                self._state = state._replace(snapshot=_replayed(state.snapshot, to_users))
+                state = self._publish(state, to_users)
+        if state:
+            self.refresher.after_write(state.snapshot)
         return applied
 
     def expire(self) -> None:
         """Have the next answer see everything, after a write that went past this object."""
-        with self._catch_up_lock, self._lock:
+        with self._catching_up(), self._lock:
             self._state = None
             self._expiries += 1
 
-    def refresh(self) -> None:
-        may_take_long()
-        with self._refresh_lock, self._recording() as missed:
-            old, expiries = self._state, self._expiries
-            fresh = self._open()
-            self._prepare(fresh.snapshot)
-            if old:
-                fresh.snapshot.projection.fit_tables_of(old.snapshot.projection)
-            with self._catch_up_lock:
+    def now(self) -> float:
+        return time.time()
+
+    def behind_since(self) -> float | None:
+        # No log tells of other programs' writes, so look again even if no request comes.
+        self.refresher.check_later()
+        if not (state := self._state):
+            return None
+        origin, now = state.origin, self.now()
+        is_old = not origin.exact and now - origin.read_at > MAX_AGE_SECONDS
+        has_changed = state.snapshot.changes or self.store.fingerprint().text != origin.fingerprint
+        return now if is_old or has_changed else None
+
+    def renew(self, since: float) -> None:
+        if (state := self._state) and state.origin.read_at > since:
+            return
+        with self._recording() as missed:
+            expiries, fresh = self._expiries, self._open(since)
+            self.refresher.learn(fresh.snapshot)
+            with self._catching_up():
                 if expiries == self._expiries:
                     self._catch_up([], fresh, missed)
 
-    def purge(self) -> None:
-        self.refresh()
-        self.cache.keep_only_newest()
+    def _unerased(self) -> set[str]:
+        return self.cache.unerased()
 
-    def _adopt_in_child(self) -> None:
-        super()._adopt_in_child()
-        self._refresh_lock, self._catch_up_lock = threading.Lock(), threading.Lock()
-        self._missed = {}
-        self.cache.would_hang = "polars" in sys.modules
+    def _erase(self, user: str, is_stored: bool) -> None:
+        with self.cache.erasing(digest(user)):
+            self.write([DeleteUser(user)] if is_stored else [])
+            self.refresher.refresh()
 
-    def _refresh_behind(self) -> None:
-        # A server that is away is reported to those who ask, and tried again later.
-        with suppress(UnavailableError):
-            if state := self._state:
-                source = state.source
-                is_old = not source.exact and time.time() - source.read_at > MAX_AGE_SECONDS
-                if (
-                    is_old
-                    or state.snapshot.changes
-                    or self.store.fingerprint().text != source.fingerprint
-                ):
-                    super()._refresh_behind()
-        self._schedule_in(LATER_SECONDS)
+    def _finish_deletions(self) -> set[str]:
+        for each in (unerased := self.cache.unerased()):
+            with self.cache.erasing(each), self.cache.lock("snapshot"):
+                self.cache.keep_only(lambda _: False)
+        return unerased
 
-    def _open(self) -> _State:
-        projection, source = self.cache.fresh()
-        snapshot = Snapshot.on(projection)
-        return _State(
-            snapshot, source, source.metadata, source.item_count, source.has_parallel_edges
-        )
+    def _open(self, since: float) -> _State:
+        return _State.of(*self.refresher.project(self.cache, since))
+
+    def _publish(self, state: _State, changes: Sequence[Change]) -> _State:
+        old = self.latest
+        is_first = old is None or old.projection is not state.snapshot.projection
+        snapshot = self.refresher.notice(replay(state.snapshot, changes), is_first)
+        self._state = state._replace(snapshot=snapshot)
+        return self._state
+
+    @contextmanager
+    def _catching_up(self) -> Iterator[None]:
+        with self.refresher.job(), self._catch_up_lock:
+            yield
 
     @contextmanager
     def _recording(self) -> Iterator[list[_UserChange]]:
@@ -168,38 +187,42 @@ class RemoteGraph(LiveGraph):
         """Bring the state up to date, or put `fresh`, which missed `earlier`, in its place."""
         with self._recording() as missed:
             wanted = {*users, *(change.user for change in earlier)}
-            old = fresh or self._state or self._open()
+            old = fresh or self._state or self._open(self.now())
             while not (state := self._follow(old, self.store.probe(wanted, quick=True), wanted)):
-                old = self._open()
+                old = self._open(self.now())
             with self._lock:
-                self._state = state._replace(snapshot=_replayed(state.snapshot, missed))
-                return self._state
+                return self._publish(state, missed)
 
     def _follow(self, state: _State, probe: "Probe", users: Collection[str]) -> _State | None:
-        """None if too much has happened, and only a new projection will do."""
+        """None if the graph was emptied, or more items were edited than the log holds."""
         from reelgraph.stores.bolt.metadata import USER_DELETED
 
+        if state.origin.metadata.imported != probe.metadata.imported:
+            # Until the importer or the refresher has a projection ready, the old one answers.
+            found = self.cache.find_after_import(probe.metadata.imported)
+            state = _State.of(*self.refresher.adopt(*found)) if found else state
+            state = state._replace(snapshot=replace(state.snapshot, is_stale=not found))
         snapshot, old, new = state.snapshot, state.metadata, probe.metadata
         logged = [] if old.version == new.version else self.store.logged_between(old, new)
-        if logged is None or _was_replaced(old, new):
+        if logged is None or (old.token and not new.token):
             return None
-        changes = list(setting_changes(snapshot, new.settings))
+        changes = list(_setting_changes(snapshot, new.settings))
         if USER_DELETED in logged:
-            changes += map(DeleteUser, known(snapshot.users) - self.store.ids("user"))
+            changes += map(DeleteUser, _known(snapshot.users) - self.store.ids("user"))
         items = set(logged) - {USER_DELETED}
-        snapshot = _replayed(snapshot, [*changes, *item_changes(self.store, items)])
+        snapshot = replay(snapshot, [*changes, *_item_changes(self.store, items)])
 
         ids = snapshot.catalogue.ids
         rated = {item for user in probe.users.values() for item in user.edges}
         items = {item for item in rated if ids.find(item) is None}
         if probe.item_count not in (None, state.item_count, len(ids) - ids.deleted):
-            differing = known(ids) ^ self.store.ids("item")
+            differing = _known(ids) ^ self.store.ids("item")
             items |= differing if len(differing) <= MANY_ITEMS else set()
-        snapshot = _replayed(snapshot, list(item_changes(self.store, items)))
+        snapshot = replay(snapshot, list(_item_changes(self.store, items)))
 
-        snapshot = _replayed(snapshot, _changes_to_users(snapshot, probe, users))
+        snapshot = replay(snapshot, _changes_to_users(snapshot, probe, users))
         parallel = state.has_parallel_edges or _shows_parallel_edges(probe)
-        return _State(snapshot, state.source, new, probe.item_count, parallel)
+        return _State(snapshot, state.origin, new, probe.item_count, parallel)
 
 
 def _agrees(state: _State, probe: "Probe", users: Collection[str]) -> bool:
@@ -208,15 +231,10 @@ def _agrees(state: _State, probe: "Probe", users: Collection[str]) -> bool:
         (old.version, old.settings) == (new.version, new.settings)
         and probe.item_count in (None, state.item_count)
         and bool(old.token) == bool(new.token)
-        and not _was_replaced(old, new)
+        and state.origin.metadata.imported == new.imported
         and (state.has_parallel_edges or not _shows_parallel_edges(probe))
         and not _changes_to_users(state.snapshot, probe, users)
     )
-
-
-def _was_replaced(old: "Metadata", new: "Metadata") -> bool:
-    """Whether the graph was imported into, or emptied."""
-    return old.imported != new.imported or bool(old.token and not new.token)
 
 
 def _shows_parallel_edges(probe: "Probe") -> bool:
@@ -224,11 +242,7 @@ def _shows_parallel_edges(probe: "Probe") -> bool:
 
 
 def _changes_to_users(snapshot: Snapshot, probe: "Probe", users: Collection[str]) -> list[Change]:
-    return [each for user in users for each in user_changes(snapshot, user, probe.users.get(user))]
-
-
-def _replayed(snapshot: Snapshot, changes: Sequence[Change]) -> Snapshot:
-    return replay(snapshot, changes) if changes else snapshot
+    return [each for user in users for each in _user_changes(snapshot, user, probe.users.get(user))]
 
 
 def _is_sendable(text: str) -> bool:
@@ -236,16 +250,11 @@ def _is_sendable(text: str) -> bool:
     return text.encode(errors="replace").decode() == text
 
 
-if TYPE_CHECKING:
-    from reelgraph.stores.bolt.reads import StoredUser
-    from reelgraph.stores.bolt.store import BoltStore
-
-
-def known(ids: Ids) -> set[str]:
+def _known(ids: Ids) -> set[str]:
     return set(ids.take(ids.present()))
 
 
-def user_changes(snapshot: Snapshot, user: str, stored: "StoredUser | None") -> Iterator[Change]:
+def _user_changes(snapshot: Snapshot, user: str, stored: "StoredUser | None") -> Iterator[Change]:
     index = snapshot.users.find(user)
     if stored is None:
         if index is not None:
@@ -256,15 +265,8 @@ def user_changes(snapshot: Snapshot, user: str, stored: "StoredUser | None") -> 
         yield PutUser(user, stored.name)
     if index is not None:
         items, ratings, times, _ = snapshot.ratings.of(index)
-        held = {
-            item: (None if math.isnan(rating) else rating, None if time == NO_TIME else time)
-            for item, rating, time in zip(
-                snapshot.catalogue.ids.take(items.tolist()),
-                ratings.tolist(),
-                times.tolist(),
-                strict=True,
-            )
-        }
+        edges = map(from_numbers, ratings.tolist(), times.tolist())
+        held = dict(zip(snapshot.catalogue.ids.take(items.tolist()), edges, strict=True))
     if held != stored.edges:
         yield from (Unrate(user, item) for item in held if item not in stored.edges)
         for item, edge in stored.edges.items():
@@ -272,7 +274,7 @@ def user_changes(snapshot: Snapshot, user: str, stored: "StoredUser | None") -> 
                 yield Rate(user, item, *edge)
 
 
-def item_changes(store: "BoltStore", items: Collection[str]) -> Iterator[Change]:
+def _item_changes(store: "BoltStore", items: Collection[str]) -> Iterator[Change]:
     described = store.describe_items(items) if items else []
     yield from map(DeleteItem, set(items) - {put.item for put, _ in described})
     for put, hidden in described:
@@ -280,7 +282,7 @@ def item_changes(store: "BoltStore", items: Collection[str]) -> Iterator[Change]
         yield HideItem(put.item, hidden)
 
 
-def setting_changes(snapshot: Snapshot, stored: Mapping[str, Any]) -> Iterator[Change]:
+def _setting_changes(snapshot: Snapshot, stored: Mapping[str, Any]) -> Iterator[Change]:
     wanted = Settings.of(stored)
     for name in stored:
         if getattr(wanted, name) != getattr(snapshot.settings, name):

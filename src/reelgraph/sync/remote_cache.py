@@ -1,15 +1,16 @@
-"""Projections of a server, shared by the processes of one machine."""
+"""Projections of a remote database, shared by the processes of one machine."""
 
 import json
 import os
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import xxhash
 
-from reelgraph.domain.errors import StoreError
 from reelgraph.runtime.files import replacing
 from reelgraph.snapshot import Arrays, Projection
 from reelgraph.sync.cache import Cache
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Origin(NamedTuple):
-    """What the server said just before it was read, and what the reading showed."""
+    """What the database said just before it was read, and what the reading showed."""
 
     fingerprint: str
     exact: bool
@@ -31,61 +32,39 @@ class Origin(NamedTuple):
     mismatch: tuple[str, bool] | None
 
 
-class RemoteCache(Cache):
+class RemoteCache(Cache[Origin]):
     """A projection is stamped with a hash of itself, so an equal one finds its tables learned."""
 
     def __init__(self, store: "BoltStore") -> None:
         from platformdirs import user_cache_path
 
         self._store = store
-        # Projecting needs Polars, which hangs after a fork if the parent has used it.
-        self.would_hang = False
         address = store.address
         # Users may differ in what they are allowed to see.
         name = repr((address.url, address.database, address.user, address.mapping))
         root = Path(os.environ.get("REELGRAPH_CACHE") or user_cache_path("reelgraph"))
         super().__init__(root / "servers" / xxhash.xxh3_64_hexdigest(name.encode()))
 
-    def fresh(self) -> tuple[Projection, Origin]:
-        """A projection with every write made before this call: cached only if that is sure."""
-        asked_at, fingerprint = time.time(), self._store.fingerprint()
+    def find(self, since: float) -> tuple[Projection, Origin] | None:
+        """One that was read after that time, or with nothing committed since it was read."""
+        fingerprint = self._store.fingerprint().text
+        return self._find(
+            lambda origin: (
+                (origin.exact and origin.fingerprint == fingerprint)
+                or since < origin.read_at <= time.time()
+            )
+        )
 
-        def cached() -> tuple[Projection, Origin] | None:
-            for stamp in self.stamps():
-                source = self._source(stamp)
-                unchanged = source and source.exact and source.fingerprint == fingerprint.text
-                if source and (unchanged or asked_at < source.read_at <= time.time()):
-                    projection = self.load(stamp)
-                    return (projection, source) if projection else None
-            return None
+    def find_after_import(self, imported: str | None) -> tuple[Projection, Origin] | None:
+        """One that holds this import, once it has a table to answer from."""
+        return self._find(lambda origin: origin.metadata.imported == imported, "*.table")
 
-        if found := cached():
-            return found
-        with self.lock("snapshot"):
-            return cached() or self._project()
-
-    def keep_only_newest(self) -> None:
-        # Windows removes no file that is mapped, so an old projection can outlast its source.
-        with self.lock("snapshot"):
-            self.keep_only(lambda stamp: self._source(stamp) is not None)
-        # One graph may be cached under several addresses, users and mappings.
-        with suppress(OSError):
-            for folder in set(self.folder.parent.iterdir()) - {self.folder}:
-                other = Cache(folder)
-                with other.lock("snapshot"):
-                    other.keep_only(lambda _: False)
-
-    def _project(self) -> tuple[Projection, Origin]:
+    def build(self) -> tuple[Projection, Origin]:
         from reelgraph.snapshot.projection import project
 
-        if self.would_hang:
-            raise StoreError(
-                "A forked process cannot read a server's whole graph once its parent has loaded"
-                ' Polars. Fork before the first request, or use the start method "spawn".'
-            )
         read_at, fingerprint, before = time.time(), self._store.fingerprint(), self._store.probe()
         dataset, parallel, mismatch = self._store.read_all()
-        source = Origin(
+        origin = Origin(
             *fingerprint, read_at, before.metadata, before.item_count, parallel, mismatch
         )
         arrays = project(dataset)
@@ -94,15 +73,50 @@ class RemoteCache(Cache):
         self.keep_only(stamp.__eq__)
         projection = self.load(stamp) or self.save(stamp, arrays)
         with suppress(OSError), replacing(self.folder / f"{stamp}.source") as partial:
-            partial.write_text(json.dumps(source))
-        return projection, source
+            partial.write_text(json.dumps(origin))
+        return projection, origin
 
-    def _source(self, stamp: str) -> Origin | None:
+    def unerased(self) -> set[str]:
+        return {path.stem for path in self._files("*.erase")}
+
+    @contextmanager
+    def erasing(self, digest: str) -> Iterator[None]:
+        """Around a deletion and the refresh after it. A file stays behind if they are cut short."""
+        reminder = self.folder / f"{digest}.erase"
+        with suppress(OSError):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            reminder.touch()
+        yield
+        # Windows removes no file that is mapped, so an old projection can outlast its origin.
+        with self.lock("snapshot"):
+            self.keep_only(lambda stamp: self._origin(stamp) is not None)
+        # One graph may be cached under several addresses, users and mappings.
+        with suppress(OSError):
+            for folder in set(self.folder.parent.iterdir()) - {self.folder}:
+                other = copy(self)
+                other.folder = folder
+                with other.lock("snapshot"):
+                    other.keep_only(lambda _: False)
+            reminder.unlink()
+
+    def _find(
+        self, fits: Callable[[Origin], bool], having: str = "snapshot"
+    ) -> tuple[Projection, Origin] | None:
+        for stamp in self.stamps():
+            if (
+                (origin := self._origin(stamp))
+                and fits(origin)
+                and self._files(f"{stamp}.{having}")
+            ):
+                return (projection, origin) if (projection := self.load(stamp)) else None
+        return None
+
+    def _origin(self, stamp: str) -> Origin | None:
         from reelgraph.stores.bolt.metadata import Metadata
 
         try:
-            source = Origin(*json.loads((self.folder / f"{stamp}.source").read_bytes()))
-            return source._replace(metadata=Metadata(*source.metadata))
+            origin = Origin(*json.loads((self.folder / f"{stamp}.source").read_bytes()))
+            return origin._replace(metadata=Metadata(*origin.metadata))
         except (OSError, ValueError, TypeError):
             return None
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 
 from reelgraph.domain.changes import (
     Change,
@@ -14,17 +15,32 @@ from reelgraph.domain.changes import (
     PutUser,
     Rate,
     Unrate,
-    runs_of_ratings,
+    runs,
 )
-from reelgraph.domain.records import Settings
+from reelgraph.domain.records import FIVE_STARS, Settings
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.ratings import Edits
 
 
 def replay(snapshot: Snapshot, changes: Sequence[Change]) -> Snapshot:
-    for step in runs_of_ratings(changes):
-        snapshot = _rate(snapshot, step) if isinstance(step, list) else _apply(snapshot, step)
-    return replace(snapshot, changes=snapshot.changes + len(changes))
+    if not changes:
+        return snapshot
+    # A run takes one step, since each step copies what has changed before it.
+    for run in runs(changes):
+        match run[0]:
+            case Rate() | Unrate():
+                snapshot = _rate(snapshot, run)
+            case PutUser():
+                snapshot = _with_edits(_with_users(snapshot, [put.user for put in run]), {})
+                names = {snapshot.user_index(user): name for user, name in run}
+                snapshot = replace(snapshot, user_names=snapshot.user_names.with_edits(names))
+            case PutItem():
+                catalogue = snapshot.catalogue.with_items(run)
+                snapshot = _with_edits(replace(snapshot, catalogue=catalogue), {})
+            case _:
+                snapshot = reduce(_apply, run, snapshot)
+    rated = snapshot.rating_changes + sum(isinstance(each, Rate | Unrate) for each in changes)
+    return replace(snapshot, changes=snapshot.changes + len(changes), rating_changes=rated)
 
 
 def _rate(snapshot: Snapshot, changes: list[Rate | Unrate]) -> Snapshot:
@@ -40,27 +56,20 @@ def _rate(snapshot: Snapshot, changes: list[Rate | Unrate]) -> Snapshot:
 def _apply(snapshot: Snapshot, change: Change) -> Snapshot:
     catalogue = snapshot.catalogue
     match change:
-        case PutUser(user, name):
-            snapshot = _with_edits(_with_users(snapshot, [user]), {})
-            names = snapshot.user_names.with_edits({snapshot.user_index(user): name})
-            return replace(snapshot, user_names=names)
         case DeleteUser(user) if (index := snapshot.users.find(user)) is not None:
             rated = dict.fromkeys(snapshot.ratings.of(index).items.tolist())
             snapshot = replace(snapshot, users=snapshot.users.without(user))
-            return replace(_with_edits(snapshot, {index: rated}), deletions=snapshot.deletions + 1)
-        case PutItem():
-            return _with_edits(replace(snapshot, catalogue=catalogue.with_item(change)), {})
+            return replace(_with_edits(snapshot, {index: rated}), is_stale=True)
         case HideItem(item, hidden) if (index := catalogue.ids.find(item)) is not None:
             return replace(snapshot, catalogue=catalogue.with_visible(index, not hidden))
         case DeleteItem(item) if (index := catalogue.ids.find(item)) is not None:
             raters = snapshot.ratings.matrix.by_item.columns_of(index).tolist()
             snapshot = _with_edits(snapshot, {user: {index: None} for user in raters})
-            return replace(
-                snapshot, catalogue=catalogue.without(index), deletions=snapshot.deletions + 1
-            )
+            return replace(snapshot, catalogue=catalogue.without(index), is_stale=True)
         case Configure(name, value):
             settings = Settings.of({**snapshot.settings._asdict(), name: value})
-            return replace(snapshot, settings=settings)
+            is_stale = snapshot.is_stale or (settings.scale or FIVE_STARS) != snapshot.scale
+            return replace(snapshot, settings=settings, is_stale=is_stale)
     return snapshot
 
 

@@ -114,6 +114,42 @@ def two_steps(first: int, leading: Rows, table: Rows, totals: Array) -> None:
 
 
 @kernel
+def new_pairs(
+    items: Indexes,
+    ratings: Floats,
+    times: Array,
+    before: Indexes,
+    neutral: float,
+    top: float,
+    window: int,
+) -> tuple[Array, Floats]:
+    """The pairs of liked items in a history that are near in time, and not both in `before`.
+
+    Returns each in both directions, as source × 2³² + target, with its strength.
+    """
+    is_new, roots = np.ones(len(items), np.bool_), np.ones(len(items))
+    old = 0
+    for entry, item in enumerate(items):
+        while old < len(before) and before[old] < item:
+            old += 1
+        is_new[entry] = old == len(before) or before[old] != item
+        if ratings[entry] == ratings[entry]:
+            roots[entry] = np.sqrt(min(max((ratings[entry] - neutral) / (top - neutral), 0.0), 1.0))
+    order, size, count = times.argsort(), 4 * window * np.count_nonzero(is_new), 0
+    keys, strengths = np.empty(size, np.int64), np.empty(size)
+    for place, entry in enumerate(order):
+        if is_new[entry] and roots[entry]:
+            for other in order[max(place - window, 0) : place + window + 1]:
+                if other != entry and roots[other]:
+                    source, target = signed(items[other]), signed(items[entry])
+                    keys[count], keys[count + 1] = source << 32 | target, target << 32 | source
+                    strengths[count] = strengths[count + 1] = roots[entry] * roots[other]
+                    # Two new items meet twice, and so each meeting gives one direction.
+                    count += 1 if is_new[other] else 2
+    return keys[:count].copy(), strengths[:count].copy()
+
+
+@kernel
 def sum_bits(numbers: Array, weights: Floats) -> Array:
     """For each number, the sum of the weights of the bits that are set in it."""
     sums = np.zeros(len(numbers), np.float32)

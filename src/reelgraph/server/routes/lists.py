@@ -1,16 +1,14 @@
-"""What a stored user should see, avoid and know."""
+"""Lists and explanations: for a stored user by GET, and for an anonymous visitor by POST."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from fastapi import Query
 
 from reelgraph.domain.records import Explanation, Neighbor, Recommendation, SharedRating
 from reelgraph.domain.results import Results
-from reelgraph.ingest.personal.matches import FileReport
 from reelgraph.server import bodies as b
 from reelgraph.server import parameters as p
-from reelgraph.server.routing import File, Graph, ItemId, UserId, router
-from reelgraph.server.uploads import bounded
+from reelgraph.server.routing import Graph, ItemId, UserId, router
 
 routes = router("recommendations")
 
@@ -19,19 +17,12 @@ class Cypher(NamedTuple):
     cypher: str
 
 
-def _affordable(graph: Graph, query: p.Parameters) -> dict[str, Any]:
-    keywords = query.keywords()
-    if keywords.get("in_database"):
-        graph.check_cypher_is_affordable()
-    return keywords
-
-
 @routes.get("/users/{user}/recommendations")
 def recommend(
     graph: Graph, user: UserId, query: Annotated[p.Recommend, Query()]
 ) -> Results[Recommendation]:
     """The best items for a user. Their newest rating counts."""
-    return graph.recommend(user, **_affordable(graph, query))
+    return graph.recommend(user, **query.keywords())
 
 
 @routes.get("/users/{user}/avoid")
@@ -39,7 +30,7 @@ def avoid(
     graph: Graph, user: UserId, query: Annotated[p.AvoidParameters, Query()]
 ) -> Results[Recommendation]:
     """What users of opposite taste rated, worst first."""
-    return graph.avoid(user, **_affordable(graph, query))
+    return graph.avoid(user, **query.keywords())
 
 
 @routes.get("/users/{user}/neighbors")
@@ -47,7 +38,7 @@ def neighbors(
     graph: Graph, user: UserId, query: Annotated[p.Neighbors, Query()]
 ) -> Results[Neighbor]:
     """The users most like this one, or least."""
-    return graph.neighbors(user, **_affordable(graph, query))
+    return graph.neighbors(user, **query.keywords())
 
 
 @routes.get("/users/{user}/explanations/{item}")
@@ -116,9 +107,3 @@ def explain_for_visitor(
 def compare_with_visitor(graph: Graph, other: UserId, visit: b.Visit) -> Results[SharedRating]:
     """The items that both the visitor and a user rated."""
     return graph.compare(other=other, ratings=visit.ratings)
-
-
-@routes.post("/uploads")
-def match_file(graph: Graph, query: Annotated[p.Upload, Query()], file: File = b"") -> FileReport:
-    """Match one person's export to items and return its ratings. Nothing is stored."""
-    return graph.rate_file(None, bounded(file), dry_run=True, **query.keywords())

@@ -16,7 +16,7 @@ routes = router("ratings")
 
 
 class Stored(NamedTuple):
-    """How many ratings are now on disk."""
+    """How many ratings are now on disk. One that is older than the stored rating is not."""
 
     stored: int
 
@@ -24,8 +24,7 @@ class Stored(NamedTuple):
 @routes.put("/users/{user}/ratings/{item}")
 def rate(graph: WritableGraph, user: UserId, item: ItemId, body: b.NewRating) -> Stored:
     """Store a rating, in place of any earlier one. A first rating adds the user."""
-    graph.rate(user, item, **body.keywords())
-    return Stored(1)
+    return Stored(graph.rate_many([(user, item, body.rating, body.timestamp)]))
 
 
 @routes.delete("/users/{user}/ratings/{item}")
@@ -55,3 +54,9 @@ def rate_file(
 ) -> FileReport:
     """Store one person's export from Letterboxd, IMDb or MovieLens, or a typed list."""
     return graph.rate_file(user, bounded(file), **query.keywords())
+
+
+@routes.post("/uploads")
+def match_file(graph: Graph, query: Annotated[p.Upload, Query()], file: File = b"") -> FileReport:
+    """Match one person's export to items and return its ratings. Nothing is stored."""
+    return graph.rate_file(None, bounded(file), dry_run=True, **query.keywords())

@@ -12,11 +12,12 @@ from reelgraph.domain.records import Stats
 from reelgraph.methods.base import Method
 from reelgraph.methods.options import Option
 from reelgraph.methods.registry import METHODS
+from reelgraph.ranking.request import OPTIONS
+from reelgraph.server import bodies
 from reelgraph.server.metrics import exposition
 from reelgraph.server.parameters import JSON_TYPES
-from reelgraph.server.routing import Graph, Route, router
+from reelgraph.server.routing import Graph, Route, WritableGraph, router
 from reelgraph.server.schemas import extended
-from reelgraph.server.served_graph import ping
 
 routes = router("about")
 operations = APIRouter(tags=["operations"])
@@ -29,9 +30,10 @@ class Genres(NamedTuple):
 
 
 class OptionInfo(NamedTuple):
-    """A query parameter of a method. It takes a `number`, if that is set, or one of `words`."""
+    """A query parameter. Of the kind "value", it takes a `number`, if that is set, or a word."""
 
     name: str
+    kind: Literal["switch", "names", "value"]
     default: int | float | str | None
     help: str
     number: str | None
@@ -53,6 +55,7 @@ class MethodInfo(NamedTuple):
 class Methods(NamedTuple):
     default: str
     methods: list[MethodInfo]
+    filters: list[OptionInfo]
 
 
 class Health(NamedTuple):
@@ -65,6 +68,13 @@ def stats(graph: Graph, request: Request) -> ServedStats:
     return ServedStats(*graph.stats(), request.app.state.config.read_only)
 
 
+@routes.patch("/settings")
+def set_scale(graph: WritableGraph, body: bodies.Settings) -> Stats:
+    """State the rating scale. Without it, the first ratings settle one."""
+    graph.set_scale(body.scale)
+    return graph.stats()
+
+
 @routes.get("/genres")
 def genres(graph: Graph) -> Genres:
     """The genres that lists can be filtered by."""
@@ -73,20 +83,26 @@ def genres(graph: Graph) -> Genres:
 
 @routes.get("/methods")
 def methods(graph: Graph) -> Methods:
-    """Every method, with its options."""
-    return Methods(graph.stats().default_method, list(map(_describe_method, METHODS.values())))
+    """Every method with its options, and the filters that all of them take."""
+    described = list(map(_describe_method, METHODS.values()))
+    return Methods(graph.stats().default_method, described, _describe_options(OPTIONS))
 
 
 def _describe_method(method: type[Method]) -> MethodInfo:
-    options = [_describe_option(name, option) for name, option in method.options().items()]
+    options = _describe_options(method.options())
     cypher = method in CLASSIC
     return MethodInfo(method.name, method.summary, method.learned, cypher, options)
+
+
+def _describe_options(options: dict[str, Option]) -> list[OptionInfo]:
+    return [_describe_option(name, option) for name, option in options.items()]
 
 
 def _describe_option(name: str, option: Option) -> OptionInfo:
     low, high = (end if math.isfinite(end) else None for end in (option.minimum, option.maximum))
     number = JSON_TYPES[option.number] if option.number else None
-    return OptionInfo(name, option.default, option.help, number, option.words, low, high)
+    default = option.default if option.kind == "value" else None
+    return OptionInfo(name, option.kind, default, option.help, number, option.words, low, high)
 
 
 @operations.get("/livez", status_code=204, operation_id="alive")
@@ -96,7 +112,7 @@ async def alive() -> None:
 
 def ready(graph: Graph) -> Health:
     """200 once the kernels are warm, and 503 while the database is away."""
-    ping(graph)
+    graph.ping()
     return Health("ok")
 
 

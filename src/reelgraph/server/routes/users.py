@@ -8,7 +8,7 @@ from reelgraph.domain.records import User
 from reelgraph.domain.results import Results
 from reelgraph.server import bodies as b
 from reelgraph.server import parameters as p
-from reelgraph.server.routing import Graph, UserId, WritableGraph, router
+from reelgraph.server.routing import ErasableGraph, Graph, UserId, WritableGraph, router
 
 routes = router("users")
 
@@ -40,6 +40,6 @@ def put_user(graph: WritableGraph, user: UserId, body: b.UserDetails) -> User:
 
 
 @routes.delete("/users/{user}")
-def delete_user(graph: WritableGraph, user: UserId) -> None:
+def delete_user(graph: ErasableGraph, user: UserId) -> None:
     """Remove a user with their ratings and tags, from every cache too."""
     graph.delete_user(user)

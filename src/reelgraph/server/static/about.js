@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 
-export const about = { stats: null, genres: [], methods: [], defaultMethod: null };
+export const about = { stats: null, genres: [], methods: [], filters: [], defaultMethod: null };
 
 export async function loadAbout() {
   const [stats, { genres }, methods] = await Promise.all([
@@ -10,7 +10,7 @@ export async function loadAbout() {
     get("genres"),
     get("methods"),
   ]);
-  Object.assign(about, { stats, genres, methods: methods.methods, defaultMethod: methods.default });
+  Object.assign(about, { ...methods, stats, genres, defaultMethod: methods.default });
 }
 
 export const methodNamed = (name) =>

@@ -59,6 +59,12 @@ class BoltStore:
         self._examples: dict[str, Any] = {}
         self._has_metadata = False
 
+    def __reduce__(self) -> tuple[type["BoltStore"], tuple[Address, bool]]:
+        return BoltStore, (self.address, self.must_match)
+
+    def view(self) -> "Dataset":
+        return self.read()
+
     def read(self) -> "Dataset":
         reading = self.read_all()
         if reading.mismatch and (reading.mismatch.certain or self.must_match):

@@ -18,7 +18,7 @@ from reelgraph.domain.changes import (
     PutUser,
     Rate,
     Unrate,
-    runs_of_ratings,
+    runs,
 )
 from reelgraph.domain.errors import UnknownItemError
 from reelgraph.stores.bolt import properties as values
@@ -72,12 +72,13 @@ class Writer:
 
     def apply(self, changes: Sequence[Change]) -> list[Change]:
         applied: list[Change] = []
-        for step in runs_of_ratings(changes):
-            if isinstance(step, list):
-                applied += self.put_ratings(step)
-            else:
-                self._apply_other(step)
-                applied.append(step)
+        for run in runs(changes):
+            if isinstance(run[0], Rate | Unrate):
+                applied += self.put_ratings(run)
+                continue
+            for change in run:
+                self._apply_other(change)
+            applied += run
         return applied
 
     def finish(self) -> bool:

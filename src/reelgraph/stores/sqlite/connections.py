@@ -16,6 +16,7 @@ FORMAT = 1
 # The first with STRICT tables.
 OLDEST_SQLITE = (3, 37)
 BUSY_SECONDS = 300
+_CHECKPOINT_MILLISECONDS = 50
 
 
 class SqliteFile:
@@ -87,10 +88,13 @@ class SqliteFile:
         with self._write_lock, self._naming_failures():
             source.backup(self._writer or self._open_writer())
 
-    def empty_journal(self) -> None:
-        """Move the write-ahead log into the file and cut it, so that deleted data is gone."""
+    def empty_journal(self) -> bool:
+        """Move the write-ahead log into the file and cut it. False if a reader still needs it."""
         with self._naming_failures(), closing(self._connect()) as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            # While this waits for readers it holds up all writers, so it must give up soon.
+            connection.execute(f"PRAGMA busy_timeout={_CHECKPOINT_MILLISECONDS}")
+            is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            return not is_busy
 
     def close(self) -> None:
         with self._disconnected():

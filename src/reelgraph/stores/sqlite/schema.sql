@@ -49,8 +49,9 @@ CREATE TABLE ratings (
 ) STRICT;
 
 -- One row per transaction since the last rebuild of the snapshot. The token is random, so it tells
--- this version from the same number in another file or a restored backup. The oldest row only
--- marks where the log starts, and holds no changes.
+-- this version from the same number in another file or a restored backup. The oldest row is
+-- never replayed: it marks where the log starts, and lists the digests of deleted users until the
+-- write-ahead log is rid of them. Any other row without changes stands for an import.
 CREATE TABLE log (
     version INTEGER PRIMARY KEY,
     token INTEGER NOT NULL,

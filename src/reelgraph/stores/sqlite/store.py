@@ -5,16 +5,16 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from reelgraph.domain.changes import Change, decode, encode
+from reelgraph.domain.changes import Change, DeleteUser, decode, digest, encode
 from reelgraph.domain.errors import InputError, StoreError
 from reelgraph.runtime.files import replacing
 from reelgraph.stores.sqlite.connections import SqliteFile
 from reelgraph.stores.sqlite.writes import apply_changes
 
 if TYPE_CHECKING:
-    from reelgraph.domain.dataset import Dataset
+    from reelgraph.domain.dataset import Dataset, GraphView
 
 
 class Version(NamedTuple):
@@ -23,16 +23,33 @@ class Version(NamedTuple):
     number: int
     token: int
 
+    def __str__(self) -> str:
+        return f"{self.number}-{self.token}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self | None:
+        number, _, token = text.partition("-")
+        is_valid = all(part.isdecimal() and int(part) < 2**63 for part in (number, token))
+        return cls(int(number), int(token)) if is_valid else None
+
 
 EMPTY = Version(0, 0)
 
 
+_NO_CHANGES = encode([])
+_HAS_DELETION = """instr(changes, '["DeleteUser",')"""
+
+
 class Log(NamedTuple):
-    """The changes that lead to `newest`, from a log that now starts at version `oldest`."""
+    """The changes that lead to `newest`, from a log that now starts at version `oldest`.
+
+    `imported` is the version of the last import on the way, whose rows are not among the changes.
+    """
 
     oldest: int
     newest: Version
     changes: list[Change]
+    imported: int = 0
 
 
 class SqliteStore:
@@ -41,8 +58,16 @@ class SqliteStore:
         self._file = SqliteFile(path)
         self.data_version = self._file.data_version
 
+    def __reduce__(self) -> tuple[type[Self], tuple[Path]]:
+        return type(self), (self.path,)
+
     def read(self) -> "Dataset":
         return self.read_versioned()[1]
+
+    def view(self) -> "GraphView":
+        from reelgraph.stores.sqlite.tables import SqliteView
+
+        return self.read() if self.data_version() is None else SqliteView(self._file)
 
     def read_versioned(self) -> tuple[Version, "Dataset"]:
         from reelgraph.domain.dataset import Dataset
@@ -51,16 +76,15 @@ class SqliteStore:
         if self.data_version() is None:
             return EMPTY, Dataset.of()
         with self._file.reading_at_length() as db:
-            newest = db.execute("SELECT max(version), token FROM log").fetchone()
-            return Version(*newest), read_dataset(db)
+            return _newest(db), read_dataset(db)
 
     def add(self, dataset: "Dataset") -> None:
         from reelgraph.stores.sqlite.tables import add_dataset
 
         with self._file.writing() as db:
             add_dataset(db, dataset)
-            # An import is too big to replay: starting the log anew makes readers project again.
-            db.execute("DELETE FROM log WHERE version < ?", (_append_to_log(db, []),))
+            # An import is too large to replay. A row without changes says that there was one.
+            _append_to_log(db, [])
 
     def apply(self, changes: Sequence[Change]) -> list[Change]:
         with self._file.writing() as db:
@@ -68,9 +92,15 @@ class SqliteStore:
                 _append_to_log(db, applied)
         return applied
 
-    def has_logged(self, version: Version) -> bool:
+    def newest(self) -> Version:
+        if self.data_version() is None:
+            return EMPTY
         with self._file.reading() as db:
-            return _has_logged(db, version)
+            return _newest(db)
+
+    def has_logged(self, version: Version | None) -> bool:
+        with self._file.reading() as db:
+            return version is not None and _has_logged(db, version)
 
     def changes_since(self, version: Version) -> Log | None:
         """None if the log does not hold that version: it is too old, or from another history."""
@@ -84,17 +114,47 @@ class SqliteStore:
                 "SELECT * FROM log WHERE version > ? ORDER BY version", (version.number,)
             ).fetchall()
         newest = Version(*rows[-1][:2]) if rows else version
-        return Log(oldest, newest, [change for *_, text in rows for change in decode(text)])
+        imported = max((number for number, _, text in rows if text == _NO_CHANGES), default=0)
+        return Log(oldest, newest, [each for *_, text in rows for each in decode(text)], imported)
 
     def start_log_at(self, version: Version) -> None:
-        """Forget the changes up to a version that a cached snapshot now holds."""
-        with self._file.writing() as db:
-            emptied = "UPDATE log SET changes = '[]' WHERE version = ? AND token = ?"
-            if db.execute(emptied, version).rowcount:
-                db.execute("DELETE FROM log WHERE version < ?", (version.number,))
+        """Forget the changes up to a version that a cached projection now holds.
 
-    def empty_journal(self) -> None:
-        self._file.empty_journal()
+        Of the users deleted in them, the first row keeps the digests, until `erase` succeeds.
+        """
+        with self._file.reading() as db:
+            if db.execute("SELECT min(version) FROM log").fetchone()[0] >= version.number:
+                return
+        with self._file.writing() as db:
+            if _has_logged(db, version):
+                unerased = encode([*map(DeleteUser, _unerased(db, version.number))])
+                db.execute("DELETE FROM log WHERE version <= ?", (version.number,))
+                db.execute("INSERT INTO log VALUES (?, ?, ?)", (*version, unerased))
+
+    def unerased(self) -> set[str]:
+        """The digests of deleted users who may still be in the file or its cache."""
+        if self.data_version() is None:
+            return set()
+        with self._file.reading() as db:
+            return _unerased(db, _newest(db).number)
+
+    def erase(self) -> bool:
+        """Empty the write-ahead log of the users deleted before the log's start, if there are any.
+
+        False if that must wait, because a program still reads the file as it was.
+        """
+        with self._file.reading() as db:
+            version, changes = db.execute("SELECT min(version), changes FROM log").fetchone()
+        if changes == _NO_CHANGES:
+            return True
+        if is_erased := self._file.empty_journal():
+            with self._file.writing() as db:
+                db.execute("UPDATE log SET changes = ? WHERE version = ?", (_NO_CHANGES, version))
+        return is_erased
+
+    def user_ids(self) -> set[str]:
+        with self._file.reading_at_length() as db:
+            return {user for (user,) in db.execute("SELECT user FROM users")}
 
     def backup(self, path: Path) -> None:
         """Copy one consistent state to a new file, while others go on reading and writing."""
@@ -111,23 +171,43 @@ class SqliteStore:
             shutil.copymode(self.path, partial)
             source.backup(target)
 
+    def check(self) -> None:
+        with self._file.reading_at_length() as db:
+            if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise StoreError(f"{self.path} is damaged, so it was not restored.")
+
     def restore(self, backup: "SqliteStore") -> None:
-        """Become a copy of another file, which is checked first."""
         with backup._file.reading_at_length() as source:
-            if source.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                raise StoreError(f"{backup.path} is damaged, so it was not restored.")
             self._file.overwrite_with(source)
 
     def close(self) -> None:
         self._file.close()
 
 
+def _newest(db: sqlite3.Connection) -> Version:
+    return Version(*db.execute("SELECT max(version), token FROM log").fetchone())
+
+
+def _unerased(db: sqlite3.Connection, up_to: int) -> set[str]:
+    rows = db.execute(
+        "SELECT version = (SELECT min(version) FROM log), changes FROM log"
+        f" WHERE version <= ? AND {_HAS_DELETION}",
+        (up_to,),
+    )
+    return {
+        change.user if is_first else digest(change.user)
+        for is_first, text in rows
+        for change in decode(text)
+        if isinstance(change, DeleteUser)
+    }
+
+
 def _has_logged(db: sqlite3.Connection, version: Version) -> bool:
     return bool(db.execute("SELECT 1 FROM log WHERE version = ? AND token = ?", version).fetchone())
 
 
-def _append_to_log(db: sqlite3.Connection, changes: Sequence[Change]) -> int | None:
-    return db.execute(
+def _append_to_log(db: sqlite3.Connection, changes: Sequence[Change]) -> None:
+    db.execute(
         "INSERT INTO log (token, changes) VALUES (random() & 0x7fffffffffffffff, ?)",
         (encode(changes),),
-    ).lastrowid
+    )

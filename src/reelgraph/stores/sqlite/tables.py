@@ -2,24 +2,48 @@
 
 import json
 import sqlite3
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from reelgraph.domain import limits
 from reelgraph.domain.changes import Configure
 from reelgraph.domain.dataset import SCHEMAS, Dataset, key_of
 from reelgraph.domain.records import NO_TIME, Settings
+from reelgraph.stores.sqlite.connections import SqliteFile
 from reelgraph.stores.sqlite.writes import EDGE, apply_changes, merge_edges
 
 _PLAIN_TABLES = [name for name in SCHEMAS if name != "ratings"]
 _RATINGS_PER_CHUNK = 1 << 20
+_ROWS_PER_PIECE = 10_000
+_RATINGS_BY_USER = "users JOIN ratings ON ratings.user = key"
+
+
+class SqliteView:
+    """Reads each table when it is asked for, so that a small import costs little."""
+
+    def __init__(self, file: SqliteFile) -> None:
+        self._file = file
+        with file.reading() as db:
+            self.settings = _read_settings(db)
+
+    def rating_count(self) -> int:
+        with self._file.reading_at_length() as db:
+            return _count_ratings(db, None)
+
+    def rows(self, table: str, ids: pl.Series | None = None) -> pl.DataFrame:
+        with self._file.reading_at_length() as db:
+            if table == "ratings":
+                return Dataset.of(ratings=_read_ratings(db, ids)).ratings
+            return _read_table(db, table, ids)
 
 
 def read_dataset(db: sqlite3.Connection) -> Dataset:
     tables = {name: _read_table(db, name) for name in _PLAIN_TABLES}
-    settings = {name: json.loads(value) for name, value in db.execute("SELECT * FROM settings")}
-    return Dataset.of(Settings.of(settings), **tables, ratings=_read_ratings(db))
+    return Dataset.of(_read_settings(db), **tables, ratings=_read_ratings(db))
 
 
 def add_dataset(db: sqlite3.Connection, dataset: Dataset) -> None:
@@ -30,9 +54,32 @@ def add_dataset(db: sqlite3.Connection, dataset: Dataset) -> None:
     apply_changes(db, [Configure(name, value) for name, value in stated if value])
 
 
-def _read_table(db: sqlite3.Connection, name: str) -> pl.DataFrame:
-    rows = db.execute(f"SELECT {', '.join(SCHEMAS[name])} FROM {name}").fetchall()
-    return pl.DataFrame(rows, schema=SCHEMAS[name], orient="row")
+def _select(
+    db: sqlite3.Connection, query: str, column: str, among: pl.Series | None, order: str = ""
+) -> sqlite3.Cursor:
+    """With `among`, only the rows whose `column` has one of those values."""
+    if among is None:
+        return db.execute(f"{query} {order}")
+    where = f"WHERE {column} IN (SELECT value FROM json_each(?))"
+    return db.execute(f"{query} {where} {order}", (json.dumps(among.to_list()),))
+
+
+def _read_settings(db: sqlite3.Connection) -> Settings:
+    rows = db.execute("SELECT * FROM settings")
+    return Settings.of({name: json.loads(value) for name, value in rows})
+
+
+def _read_table(db: sqlite3.Connection, name: str, ids: pl.Series | None = None) -> pl.DataFrame:
+    rows = _select(db, f"SELECT {', '.join(SCHEMAS[name])} FROM {name}", key_of(name)[0], ids)
+    return _frame(rows, SCHEMAS[name])
+
+
+def _frame(rows: sqlite3.Cursor, schema: Mapping[str, Any]) -> pl.DataFrame:
+    """In pieces, since making one holds the GIL, and other threads may be answering requests."""
+    pieces = [pl.DataFrame(schema=schema)]
+    while piece := rows.fetchmany(_ROWS_PER_PIECE):
+        pieces.append(pl.DataFrame(piece, schema=schema, orient="row"))
+    return pl.concat(pieces, rechunk=True)
 
 
 def _upsert_table(db: sqlite3.Connection, name: str, frame: pl.DataFrame) -> None:
@@ -48,27 +95,31 @@ def _upsert_table(db: sqlite3.Connection, name: str, frame: pl.DataFrame) -> Non
     )
 
 
-def _keys(db: sqlite3.Connection, column: str) -> pl.DataFrame:
+def _keys(db: sqlite3.Connection, column: str, keys: pl.Series | None = None) -> pl.DataFrame:
     """Ids in text order, with their integer keys."""
-    rows = db.execute(f"SELECT {column}, key FROM {column}s ORDER BY {column}").fetchall()
-    return pl.DataFrame(rows, schema={column: pl.String, "key": pl.UInt32}, orient="row")
+    rows = _select(db, f"SELECT {column}, key FROM {column}s", "key", keys, f"ORDER BY {column}")
+    return _frame(rows, {column: pl.String, "key": pl.UInt32})
 
 
-def _ids_by_key(db: sqlite3.Connection, column: str) -> pl.Series:
-    ids, keys = _keys(db, column)
-    rows = np.zeros(keys.to_numpy().max(initial=0) + 1 if len(keys) else 0, np.uint32)
-    rows[keys] = np.arange(len(keys))
-    return ids.cast(pl.Enum(ids)).gather(rows)
+def _ids_of(db: sqlite3.Connection, column: str, keys: NDArray[Any], are_few: bool) -> pl.Series:
+    ids, known = _keys(db, column, pl.Series(keys).unique() if are_few else None)
+    rows = np.zeros(known.to_numpy().max(initial=0) + 1 if len(known) else 0, np.uint32)
+    rows[known] = np.arange(len(known))
+    return ids.cast(pl.Enum(ids)).gather(rows).gather(keys)
 
 
-def _read_ratings(db: sqlite3.Connection) -> pl.DataFrame:
-    (size,) = db.execute("SELECT coalesce(sum(length(edges)), 0) FROM ratings").fetchone()
-    limits.require_memory_for_ratings(size // EDGE.itemsize, "Loading")
-    columns = {name: np.empty(size // EDGE.itemsize, EDGE[name]) for name in EDGE.names or ()}
-    users = np.empty(size // EDGE.itemsize, np.uint32)
-    rows = db.execute(
-        "SELECT key, edges FROM users JOIN ratings ON ratings.user = key ORDER BY users.user"
-    )
+def _count_ratings(db: sqlite3.Connection, users: pl.Series | None) -> int:
+    query = f"SELECT total(length(edges)) FROM {_RATINGS_BY_USER}"
+    return int(_select(db, query, "users.user", users).fetchone()[0]) // EDGE.itemsize
+
+
+def _read_ratings(db: sqlite3.Connection, among: pl.Series | None = None) -> pl.DataFrame:
+    count = _count_ratings(db, among)
+    limits.require_memory_for_ratings(count, "Loading")
+    columns = {name: np.empty(count, EDGE[name]) for name in EDGE.names or ()}
+    users = np.empty(count, np.uint32)
+    query = f"SELECT key, edges FROM {_RATINGS_BY_USER}"
+    rows = _select(db, query, "users.user", among, "ORDER BY users.user")
     done = 0
     while chunk := rows.fetchmany(1024):
         keys, blobs = zip(*chunk, strict=True)
@@ -79,8 +130,8 @@ def _read_ratings(db: sqlite3.Connection) -> pl.DataFrame:
             column[place] = edges[name]
         done = place.stop
     return pl.DataFrame(columns).with_columns(
-        user=_ids_by_key(db, "user").gather(users),
-        item=_ids_by_key(db, "item").gather(columns["item"]),
+        user=_ids_of(db, "user", users, among is not None),
+        item=_ids_of(db, "item", columns["item"], among is not None),
         rating=pl.col("rating").fill_nan(None),
         timestamp=pl.when(pl.col("timestamp") != NO_TIME).then("timestamp"),
     )

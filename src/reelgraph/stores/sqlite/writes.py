@@ -20,7 +20,7 @@ from reelgraph.domain.changes import (
     Rate,
     Unrate,
     from_numbers,
-    runs_of_ratings,
+    runs,
 )
 from reelgraph.domain.errors import UnknownItemError
 from reelgraph.domain.records import NO_TIME, latest_time
@@ -31,12 +31,13 @@ EDGE = np.dtype([("item", "<u4"), ("rating", "<f8"), ("timestamp", "<i8")])
 
 def apply_changes(db: sqlite3.Connection, changes: Sequence[Change]) -> list[Change]:
     applied: list[Change] = []
-    for step in runs_of_ratings(changes):
-        if isinstance(step, list):
-            applied += _write_ratings(db, step)
-        else:
-            _write_other(db, step)
-            applied.append(step)
+    for run in runs(changes):
+        if isinstance(run[0], Rate | Unrate):
+            applied += _write_ratings(db, run)
+            continue
+        for change in run:
+            _write_other(db, change)
+        applied += run
     return applied
 
 

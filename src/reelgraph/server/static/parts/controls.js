@@ -1,6 +1,5 @@
 // Labelled inputs, and those among them whose value lives in the address.
 
-import { about } from "../about.js";
 import { h } from "../dom.js";
 import { param, setParams } from "../route.js";
 
@@ -21,9 +20,35 @@ export function choice(label, name, choices, changed, help = null) {
   return field(label, h("select", { "aria-label": label, onchange }, options), help);
 }
 
-export function genreChoice(changed) {
-  const genres = about.genres.map((genre) => [genre, genre]);
-  return genres.length > 0 && choice("Genre", "genre", [["", "Any"], ...genres], changed);
+/** The input for an option or a filter, as the service describes it. */
+export function optionField(key, option, changed, preset = null) {
+  const label = option.name.replaceAll("_", " ");
+  if (option.kind === "switch") {
+    const answers = [
+      ["", "no"],
+      ["true", "yes"],
+    ];
+    return choice(label, key, answers, changed, option.help);
+  }
+  if (!option.number && option.words.length) {
+    const others = option.words
+      .filter((word) => word !== option.default)
+      .map((word) => [word, word]);
+    return choice(label, key, [["", option.default], ...others], changed, option.help);
+  }
+  const input = h("input", {
+    type: option.number && !option.words.length ? "number" : "text",
+    min: option.minimum,
+    max: option.maximum,
+    step: option.number === "integer" ? 1 : "any",
+    value: param(key),
+    placeholder: preset ?? option.default ?? (option.kind === "names" ? "one, another" : null),
+    onchange() {
+      setParams({ [key]: input.value.trim() });
+      changed();
+    },
+  });
+  return field(label, input, option.help);
 }
 
 export function searchBox(label, changed) {

@@ -4,9 +4,9 @@ import { about } from "../about.js";
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { userName } from "../format.js";
-import { param } from "../route.js";
 import { copy } from "./clipboard.js";
 import { openDialog } from "./dialog.js";
+import { filterValues } from "./filters.js";
 import { empty, region } from "./states.js";
 
 export function showCypher(asker, query) {
@@ -14,7 +14,7 @@ export function showCypher(asker, query) {
     // A guest is not in the graph, so the query is written for someone who is.
     const [subject] = asker.user ? [asker] : (await get("users", { n: 1 })).users;
     if (!subject) return empty("The query starts from a stored user, and there is none yet.");
-    const filters = { genre: param("genre"), person: param("person") };
+    const filters = filterValues();
     const { cypher } = await get(path`users/${subject.user}/cypher`, { ...query, ...filters });
     return [
       h("p", {}, `The list for ${userName(subject)}, ready for Neo4j Browser or Memgraph Lab.`),

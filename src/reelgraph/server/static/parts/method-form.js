@@ -4,7 +4,7 @@
 import { about, methodNamed } from "../about.js";
 import { fill, h } from "../dom.js";
 import { currentRoute, param, setParams } from "../route.js";
-import { choice, field, toggle } from "./controls.js";
+import { choice, optionField, toggle } from "./controls.js";
 import { showCypher } from "./cypher.js";
 
 const FEWEST_SHARED = 3;
@@ -18,32 +18,16 @@ function presetFor(asker, option) {
 export const optionValue = (asker, slot, option) =>
   param(`${slot}.${option.name}`) ?? presetFor(asker, option);
 
-export function optionField(asker, slot, option, changed) {
-  const key = `${slot}.${option.name}`;
-  const label = option.name.replaceAll("_", " ");
-  if (!option.number) {
-    const others = option.words
-      .filter((word) => word !== option.default)
-      .map((word) => [word, word]);
-    return choice(label, key, [["", option.default], ...others], changed, option.help);
-  }
-  const input = h("input", {
-    type: option.words.length ? "text" : "number",
-    min: option.minimum,
-    max: option.maximum,
-    step: option.number === "integer" ? 1 : "any",
-    value: param(key),
-    placeholder: presetFor(asker, option) ?? option.default ?? "automatic",
-    onchange() {
-      setParams({ [key]: input.value.trim() });
-      changed();
-    },
-  });
-  return field(label, input, option.help);
-}
+export const methodField = (asker, slot, option, changed) =>
+  optionField(
+    `${slot}.${option.name}`,
+    option,
+    changed,
+    presetFor(asker, option) ?? option.default ?? "automatic",
+  );
 
-/** `fixed` names the only method; `controls` are shown beside the choice. Has `query()`. */
-export function methodForm(asker, slot, changed, { fixed = null, controls = [] } = {}) {
+/** `fixed` names the only method; `controls` go beside the choice, and `panel` below. Has `query()`. */
+export function methodForm(asker, slot, changed, { fixed = null, controls = [], panel } = {}) {
   const name = () => fixed ?? param(slot);
   const options = () => methodNamed(name())?.options ?? [];
   const given = () => [...currentRoute().params.keys()].filter((key) => key.startsWith(`${slot}.`));
@@ -68,7 +52,7 @@ export function methodForm(asker, slot, changed, { fixed = null, controls = [] }
     fill(summary, method && !fixed && `${method.summary}.`);
     fill(
       fields,
-      options().map((option) => optionField(asker, slot, option, changed)),
+      options().map((option) => methodField(asker, slot, option, changed)),
     );
     optionsButton.hidden = !options().length;
     cypherButton.hidden = !method?.cypher;
@@ -87,5 +71,5 @@ export function methodForm(asker, slot, changed, { fixed = null, controls = [] }
     !fixed &&
     choice("Method", slot, [["", `Default (${about.defaultMethod})`], ...named], switched);
   const bar = h("div", { class: "toolbar" }, select, controls, optionsButton, cypherButton);
-  return Object.assign(h("div", { class: "method" }, bar, summary, fields), { query });
+  return Object.assign(h("div", { class: "method" }, bar, summary, panel, fields), { query });
 }

@@ -8,6 +8,7 @@ import { toggle } from "./controls.js";
 import { explanation } from "./explanation.js";
 import { filmLink } from "./films.js";
 import { ratingControl } from "./stars.js";
+import { filterValues } from "./filters.js";
 import { empty, region } from "./states.js";
 
 const PAGE = 10;
@@ -24,7 +25,7 @@ export function ranking(asker, query, { openKey = "why", shown = () => {} } = {}
 
   async function build() {
     const methodQuery = query();
-    const filters = { genre: param("genre"), person: param("person") };
+    const filters = filterValues();
     const before = placesBeforeRating;
     placesBeforeRating = null;
     const { items, note } = await asker.ask("recommendations", {

@@ -1,7 +1,7 @@
 // The films to stay away from.
 
 import { h } from "../dom.js";
-import { genreChoice } from "../parts/controls.js";
+import { filterForm } from "../parts/filters.js";
 import { lackOfStars } from "../parts/lacking.js";
 import { lead } from "../parts/lead.js";
 import { methodForm } from "../parts/method-form.js";
@@ -20,10 +20,7 @@ export const avoid = (asker) =>
 
 function warnings(asker) {
   const refresh = () => list.refresh();
-  const method = methodForm(asker, "avoid", refresh, {
-    fixed: "avoid",
-    controls: [genreChoice(refresh)],
-  });
+  const method = methodForm(asker, "avoid", refresh, { fixed: "avoid", ...filterForm(refresh) });
   const list = ranking(asker, method.query);
   return [method, list];
 }

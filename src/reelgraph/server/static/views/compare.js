@@ -3,7 +3,7 @@
 import { about } from "../about.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
-import { genreChoice } from "../parts/controls.js";
+import { filterForm } from "../parts/filters.js";
 import { lackOfRatings } from "../parts/lacking.js";
 import { lead } from "../parts/lead.js";
 import { methodForm } from "../parts/method-form.js";
@@ -45,13 +45,10 @@ function sideBySide(asker) {
     const list = ranking(asker, method.query, { openKey: `why-${slot}`, shown: markOverlap });
     return { list, section: h("section", { "aria-label": `The ${slot} method` }, method, list) };
   });
+  const { controls, panel } = filterForm(() => sides.forEach(({ list }) => list.refresh()));
   return [
-    h(
-      "div",
-      { class: "toolbar ruled" },
-      genreChoice(() => sides.forEach(({ list }) => list.refresh())),
-      overlap,
-    ),
+    h("div", { class: "toolbar ruled" }, controls, overlap),
+    panel,
     h(
       "div",
       { class: "pair" },

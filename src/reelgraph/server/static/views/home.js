@@ -3,7 +3,7 @@
 import { about, scale } from "../about.js";
 import { fill, h, live } from "../dom.js";
 import { count } from "../format.js";
-import { genreChoice } from "../parts/controls.js";
+import { filterForm } from "../parts/filters.js";
 import { finder } from "../parts/finder.js";
 import { lead } from "../parts/lead.js";
 import { methodForm } from "../parts/method-form.js";
@@ -14,8 +14,10 @@ import { href, hrefWith, param } from "../route.js";
 
 export function home(asker) {
   const refresh = () => list.refresh();
+  const { controls, panel } = filterForm(refresh);
   const method = methodForm(asker, "method", refresh, {
-    controls: [genreChoice(refresh), personFilter()],
+    controls: [...controls, personFilter()],
+    panel,
   });
   const list = ranking(asker, method.query);
   const title = () => (asker.ratings.size ? "Watch next" : "Popular, until you rate something");

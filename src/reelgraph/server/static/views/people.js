@@ -7,7 +7,7 @@ import { count, hundredths, userName } from "../format.js";
 import { choice } from "../parts/controls.js";
 import { lackOfStars } from "../parts/lacking.js";
 import { lead } from "../parts/lead.js";
-import { optionField, optionValue } from "../parts/method-form.js";
+import { methodField, optionValue } from "../parts/method-form.js";
 import { empty, region } from "../parts/states.js";
 import { href, param } from "../route.js";
 
@@ -46,7 +46,7 @@ export function people(asker) {
     }),
   );
   const refresh = () => lists.forEach((list) => list.refresh());
-  const sharedField = () => optionField(asker, "by", minShared(), refresh);
+  const sharedField = () => methodField(asker, "by", minShared(), refresh);
   const shared = h("div", {}, sharedField());
   function switched() {
     fill(shared, sharedField());

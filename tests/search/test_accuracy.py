@@ -8,7 +8,7 @@ import pytest
 
 @pytest.fixture(scope="module")
 def titles(movielens):
-    return movielens._titles.of(movielens._live.current())
+    return movielens._titles()
 
 
 @pytest.fixture(scope="module")

@@ -73,7 +73,7 @@ def test_it_follows_changes_to_the_catalogue(graph):
 
 def test_ratings_and_a_refresh_reuse_the_index(graph):
     def index():
-        return graph._titles.of(graph._live.current())._index
+        return graph._titles()._index
 
     before = index()
     graph.rate("me", "heat", 4)
@@ -103,7 +103,7 @@ TITLES = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size
 def test_any_title_finds_its_own_item(tmp_path_factory, titles):
     rows = [(str(number), title) for number, title in enumerate(titles)]
     with graph_of(tmp_path_factory.mktemp("any") / "t.db", items=rows) as graph:
-        index = graph._titles.of(graph._live.current())
+        index = graph._titles()
         for item, title in rows:
             assert item in items(graph.search(title))
             assert int(item) in index.match(title)

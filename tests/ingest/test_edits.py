@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import reelgraph
-from tests.support import dataset, items
+from tests.support import dataset, items, put
 
 ITEMS = [f"{kind}{number}" for kind in "ab" for number in range(14)]
 YEAR_2540 = 18_000_000_000
@@ -136,8 +136,7 @@ def test_a_time_over_a_day_ahead_is_refused(shop, when, advice):
 
 def test_stored_impossible_times_pin_nothing(shop):
     pinned = [("me", f"b{n}", 5, YEAR_2540) for n in range(5)]
-    shop._live.store.add(dataset(ratings=tastes(5, None) + pinned))
-    shop.refresh()
+    put(shop, dataset(ratings=tastes(5, None) + pinned))
 
     shop.rate_many([("me", f"a{n}", 5, 5_000) for n in range(5)])
     assert shop.recommend("me")[0].item[0] == "a"

@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 from reelgraph import InputError
-from tests.personal.test_rate_file import dated, day, stored
+from tests.ingest.test_rate_file import dated, day, stored
 from tests.support import graph_of
 
 ITEMS = [

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from reelgraph.methods import registry
 from reelgraph.methods.blend import Blend
-from reelgraph.ranking.rank import Request, rank, rank_each
+from reelgraph.ranking.rank import rank, rank_each
+from reelgraph.ranking.request import Request
 from reelgraph.snapshot import Snapshot
 from tests.support import dataset, items
 

@@ -8,6 +8,7 @@ import pytest
 
 import reelgraph
 from reelgraph import InputError, Scale
+from reelgraph.domain.results import plain
 from reelgraph.ingest.personal.report import convert
 from tests.support import graph_of
 
@@ -234,7 +235,7 @@ def test_a_rating_keeps_its_share_of_the_top(rating, source, target, expected):
 def test_a_dry_run_needs_no_user_and_stores_nothing(graph):
     report = graph.rate_file(None, LETTERBOXD.encode(), dry_run=True)
     assert (len(report.ratings), report.stored, graph.stats().users) == (3, 0, 0)
-    assert json.dumps(reelgraph.results.plain(report))
+    assert json.dumps(plain(report))
     with pytest.raises(InputError, match="user"):
         graph.rate_file(None, LETTERBOXD.encode())
 

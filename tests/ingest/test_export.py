@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import reelgraph
 from reelgraph import InputError
-from tests.support import graph_of
+from tests.support import graph_of, live_graph
 
 AWKWARD = ["007", "7", "7.0", " a ", "=1+1", "'=1", "'", "-5", "@a", "NA", "null", "Total", "item"]
 AWKWARD += [
@@ -53,7 +53,7 @@ def graphs(draw):
 
 
 def everything(graph):
-    data = graph._live.store.read()
+    data = live_graph(graph).store.read()
     lists = [graph.recommend(user) for user in data.users["user"]]
     return data.settings, {name: frame.rows() for name, frame in data.tables().items()}, lists
 
@@ -86,7 +86,7 @@ def test_settings_and_single_files_come_back(graph, tmp_path):
     with reelgraph.connect(tmp_path / "copy.db") as copy:
         copy.import_data(tmp_path / "out" / "ratings.csv")
         assert copy.ratings("@ann")[0].rating == 4
-        assert copy._live.current().settings == graph._live.current().settings
+        assert live_graph(copy).current().settings == live_graph(graph).current().settings
 
 
 def test_a_spreadsheet_sees_no_formula(graph, tmp_path):

@@ -9,10 +9,11 @@ import pytest
 import reelgraph
 from reelgraph import Scale, UnknownItemError, UnknownUserError
 from reelgraph.domain.changes import Unrate
+from reelgraph.domain.limits import Limits
 from reelgraph.stores.bolt import metadata
 from reelgraph.stores.bolt.store import BoltStore
-from reelgraph.sync import remote
-from tests.support import dataset, graph_of, items
+from reelgraph.sync import refresher
+from tests.support import Latch, dataset, graph_of, items, live_graph, put
 
 RATINGS = [
     ("ann", "1", 5.0),
@@ -25,8 +26,8 @@ RERATE = "MATCH (:User {id: $user})-[r:RATED]->(:Movie {id: $item}) SET r.rating
 
 
 @pytest.fixture(autouse=True)
-def no_background(monkeypatch):
-    monkeypatch.setattr(remote, "SOON_SECONDS", 3600)
+def only_asked_refreshes(no_background, monkeypatch):
+    monkeypatch.setattr(refresher, "OUTGROWN_SHARE", 100)
 
 
 @pytest.fixture
@@ -78,7 +79,7 @@ def test_a_new_user_and_a_new_item_come_with_their_descriptions(graph, bolt_serv
 
 
 def needs_item_counts(graph):
-    if graph._live.store.dialect == "memgraph":
+    if live_graph(graph).store.dialect == "memgraph":
         pytest.skip("A request to Memgraph does not count the items.")
 
 
@@ -91,7 +92,7 @@ def test_items_come_and_go_with_plain_cypher(graph, bolt_server):
 
 
 def test_a_request_is_one_query(graph, monkeypatch):
-    connection, queries = graph._live.store._connection, []
+    connection, queries = live_graph(graph).store._connection, []
     stream = connection._stream
     monkeypatch.setattr(connection, "_stream", lambda *a, **k: queries.append(a) or stream(*a, **k))
     assert suggested(graph) == ["2", "3"]
@@ -102,7 +103,7 @@ def test_a_request_to_memgraph_asks_for_nothing_that_has_no_index(bolt_server, m
     bolt_server.run("CREATE (:User {id: 'ann'})-[:RATED {rating: 4.0}]->(:Movie {id: '1'})")
     with reelgraph.connect(bolt_server.url, dialect="memgraph") as graph:
         graph.stats()
-        connection, queries = graph._live.store._connection, []
+        connection, queries = live_graph(graph).store._connection, []
         stream = connection._stream
         monkeypatch.setattr(
             connection, "_stream", lambda *a, **k: queries.append(a[1]) or stream(*a, **k)
@@ -114,19 +115,20 @@ def test_a_request_to_memgraph_asks_for_nothing_that_has_no_index(bolt_server, m
         graph.add_item("2", "Up")
         assert graph.item("2").title == "Up"
         bolt_server.run("CREATE (:Movie {id: '3'})")
-        graph._live._refresh_behind()
+        assert live_graph(graph).behind_since()
+        graph.refresh()
         assert graph.stats().items == 3
 
 
 def test_a_write_made_while_a_request_catches_up_is_kept(graph, other, monkeypatch):
-    describe_items = graph._live.store.describe_items
+    describe_items = live_graph(graph).store.describe_items
 
     def interrupted(items):
-        graph._live.write([Unrate("bob", "2")])
+        live_graph(graph).write([Unrate("bob", "2")])
         return describe_items(items)
 
     other.add_item("4")
-    monkeypatch.setattr(graph._live.store, "describe_items", interrupted)
+    monkeypatch.setattr(live_graph(graph).store, "describe_items", interrupted)
     assert suggested(graph) == ["3"]
 
 
@@ -147,7 +149,7 @@ def test_what_another_process_does_to_items_is_in_the_next_answer(graph, other, 
     assert (graph.genres(), graph.stats().scale) == (["Noir"], Scale(0, 6))
     with pytest.raises(UnknownItemError):
         graph.item("3")
-    assert graph._live.store not in readings
+    assert live_graph(graph).store not in readings
 
 
 def test_a_process_that_fell_behind_the_log_projects_again(graph, other, monkeypatch):
@@ -159,7 +161,7 @@ def test_a_process_that_fell_behind_the_log_projects_again(graph, other, monkeyp
 
 
 def test_an_import_by_another_process_is_in_the_next_answer(graph, other):
-    other._live.store.add(dataset(ratings=[("bob", "4", 5.0)]))
+    put(other, dataset(ratings=[("bob", "4", 5.0)]))
     assert suggested(graph) == ["2", "3", "4"]
 
 
@@ -208,32 +210,64 @@ def test_a_new_process_uses_the_cache_if_neo4j_has_committed_nothing(neo4j, read
 def test_without_bookmarks_a_new_process_reads_again_and_keeps_its_tables(graph, bolt_server):
     with reelgraph.connect(bolt_server.url, dialect="memgraph") as first:
         first.refresh()
-        made_at = first._live.current().projection.made_at
+        made_at = live_graph(first).current().projection.made_at
     with reelgraph.connect(bolt_server.url, dialect="memgraph") as second:
-        assert second._live.current().projection.made_at == made_at
+        assert live_graph(second).current().projection.made_at == made_at
     bolt_server.run(RERATE, user="bob", item="2", rating=1.0)
     with reelgraph.connect(bolt_server.url, dialect="memgraph") as third:
         assert suggested(third) == ["3"]
 
 
 def test_a_damaged_cache_is_made_again(graph, bolt_server):
-    for path in graph._live.cache.folder.glob("*.source"):
+    for path in live_graph(graph).cache.folder.glob("*.source"):
         path.write_text("[1")
     with reelgraph.connect(bolt_server.url) as fresh:
         assert suggested(fresh) == ["2", "3"]
 
 
 def test_other_users_ratings_arrive_in_the_background(graph, bolt_server, monkeypatch):
-    refresh, refreshed = graph._live.refresh, threading.Event()
-    monkeypatch.setattr(graph._live, "refresh", lambda: (refresh(), refreshed.set()))
+    renew, refreshed = live_graph(graph).renew, threading.Event()
+    monkeypatch.setattr(live_graph(graph), "renew", lambda since: (renew(since), refreshed.set()))
     bolt_server.run("MATCH (:User {id: 'bob'})-[r]->(:Movie {id: '2'}) DELETE r")
-    monkeypatch.setattr(remote, "SOON_SECONDS", 0)
+    monkeypatch.setattr(refresher, "SOON_SECONDS", 0)
     assert suggested(graph) == ["2", "3"]
     assert refreshed.wait(60)
     assert suggested(graph) == ["3"]
 
 
 def test_a_write_made_during_a_refresh_is_kept(graph, monkeypatch):
-    monkeypatch.setattr(graph._live, "_prepare", lambda _: graph.unrate("bob", "2"))
+    monkeypatch.setattr(live_graph(graph).refresher, "learn", lambda _: graph.unrate("bob", "2"))
+    graph.add_user("cy")
     graph.refresh()
     assert suggested(graph) == ["3"]
+
+
+def test_an_import_holds_up_no_read_while_it_is_projected(graph, other, monkeypatch):
+    held = Latch.on(monkeypatch, BoltStore, "read_all")
+    with held.running(put, other, dataset(ratings=[("bob", "4", 5.0)])):
+        assert suggested(graph) == ["2", "3"]
+    assert suggested(graph) == ["2", "3", "4"]
+
+
+def test_an_interrupted_deletion_is_finished_by_the_next_start(graph, bolt_server, monkeypatch):
+    def traces():
+        files = Path(os.environ["REELGRAPH_CACHE"]).rglob("*.*")
+        return [path for path in files if b"zebedee" in path.read_bytes()]
+
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
+        patch.setattr(refresher.Refresher, "refresh", lambda _: 1 / 0)
+        graph.delete_user("zebedee")
+    assert traces()
+
+    with reelgraph.connect(bolt_server.url) as again:
+        assert not traces()
+        again.delete_user("zebedee")
+        with pytest.raises(UnknownUserError):
+            again.delete_user("zebedee")
+
+
+def test_a_service_projects_a_large_graph_in_another_process(graph, bolt_server, readings):
+    bolt_server.run(RERATE, user="bob", item="2", rating=1.0)
+    with reelgraph.connect(bolt_server.url, limits=Limits()) as served:
+        assert suggested(served) == ["3"]
+    assert not readings

@@ -4,7 +4,7 @@ import sys
 
 PROGRAM = """
 import numpy
-from reelgraph.methods.neighbor_kernels import _first_at_least
+from reelgraph.methods.kernels.correlations import _first_at_least
 print(_first_at_least(numpy.arange(9), 0, 9, 4))
 """
 

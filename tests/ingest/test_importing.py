@@ -9,6 +9,7 @@ from reelgraph.domain.dataset import Dataset
 from reelgraph.domain.records import FIVE_STARS, Settings
 from reelgraph.ingest.merge import Counts
 from tests.readers.test_datasets import LATEST, folder_of
+from tests.support import live_graph, put
 
 
 def ratings(*rows):
@@ -16,7 +17,7 @@ def ratings(*rows):
 
 
 def stored(graph, table="ratings"):
-    return getattr(graph._live.store.read(), table).rows()
+    return getattr(live_graph(graph).store.read(), table).rows()
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def test_importing_twice_writes_nothing(empty_graph, tmp_path, monkeypatch):
     folder = folder_of(tmp_path / "set", LATEST)
     first = empty_graph.import_data(folder)
     assert (first.written, first.ratings, first.items) == (True, Counts(2), Counts(2))
-    monkeypatch.setattr(empty_graph._live.store, "add", pytest.fail)
+    monkeypatch.setattr(live_graph(empty_graph).store, "add", pytest.fail)
     again = empty_graph.import_data(folder)
     assert (again.written, again.ratings) == (False, Counts(unchanged=2))
 
@@ -174,10 +175,10 @@ def test_a_whole_graph_copies_both_ways(empty_graph, graph, tmp_path):
     graph.hide_item("20")
     graph.set_default("pearson", min_shared=3)
     empty_graph.import_data(tmp_path / "graph.db")
-    store = empty_graph._live.store
+    store = live_graph(empty_graph).store
     with reelgraph.connect(tmp_path / "back.db") as back:
         back.import_data(getattr(store, "path", None) or store.address.url)
-        copy, original = back._live.store.read(), graph._live.store.read()
+        copy, original = live_graph(back).store.read(), live_graph(graph).store.read()
     assert copy.settings == original.settings
     for name, frame in original.tables().items():
         assert getattr(copy, name).rows() == frame.rows()
@@ -230,7 +231,7 @@ def test_a_later_catalogue_with_ids_of_its_own_finds_the_stored_items(graph):
 
 def test_a_graph_or_export_with_times_far_ahead_is_imported_whole(graph, tmp_path):
     late = pl.DataFrame({"user": "a", "item": "1", "rating": 4.0, "timestamp": 18_000_000_000})
-    graph._live.store.add(Dataset.of(Settings(FIVE_STARS), ratings=late))
+    put(graph, Dataset.of(Settings(FIVE_STARS), ratings=late))
     graph.export(tmp_path / "export")
     for source in ("export", "graph.db"):
         with reelgraph.connect(tmp_path / f"from-{source}.db") as copy:

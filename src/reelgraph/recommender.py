@@ -1,0 +1,784 @@
+"""The public object. Each call checks its arguments and hands them to a lower layer.
+
+Layers that are slow to import, or that most programs never use, are imported by their calls.
+"""
+
+import os
+import warnings
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+
+from reelgraph.cypher import classic
+from reelgraph.cypher.engine import Engine, QueryResult
+from reelgraph.cypher.statement import check_query
+from reelgraph.domain import checks
+from reelgraph.domain.changes import Configure, DeleteItem, HideItem, PutUser, Rate, Unrate
+from reelgraph.domain.errors import AlreadyExistsError, InputError, NotFoundError, StoreError
+from reelgraph.domain.limits import Limits
+from reelgraph.domain.records import (
+    Explanation,
+    Id,
+    Item,
+    Job,
+    Match,
+    Neighbor,
+    Rating,
+    Recommendation,
+    Scale,
+    SharedRating,
+    Stats,
+    User,
+    as_id,
+)
+from reelgraph.domain.results import Results
+from reelgraph.drawing import Drawing, subjects
+from reelgraph.ingest import edits
+from reelgraph.methods import registry
+from reelgraph.methods.base import Method
+from reelgraph.methods.classic.neighbors import Avoid, Pearson
+from reelgraph.methods.content import Content
+from reelgraph.methods.recent import recent_pairs
+from reelgraph.ranking import lists
+from reelgraph.ranking.request import OPTIONS, PERSONAL, read_request
+from reelgraph.search import details
+from reelgraph.search.links import ItemPath, paths_from
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.matrix import History
+from reelgraph.stores.bolt.address import is_address, read_address, refuse_for_local_file
+from reelgraph.stores.bolt.mapping import MappingSource
+from reelgraph.stores.sqlite.store import SqliteStore
+from reelgraph.sync.live import LiveGraph
+from reelgraph.sync.local import LocalGraph
+from reelgraph.sync.refresher import Training
+
+if TYPE_CHECKING:
+    from reelgraph.batch import Batch
+    from reelgraph.domain.dataset import Dataset
+    from reelgraph.evaluation import Evaluation
+    from reelgraph.ingest.merge import ImportSummary
+    from reelgraph.ingest.personal.matches import FileReport
+    from reelgraph.readers.times import DateOrder
+    from reelgraph.search.titles import TitleIndexes, Titles
+
+DEFAULT_DB = "reelgraph.db"
+
+Names: TypeAlias = Id | Iterable[Id] | None
+# An anonymous visitor's ratings by item. None is a plain interaction.
+Visit: TypeAlias = Mapping[str, float | None] | Mapping[int, float | None]
+
+
+def connect(
+    db: str | os.PathLike[str] | None = None,
+    *,
+    create: bool = True,
+    user: str | None = None,
+    password: str | None = None,
+    database: str | None = None,
+    mapping: MappingSource | None = None,
+    dialect: str | None = None,
+    limits: Limits | None = None,
+) -> "Recommender":
+    """Open a local file, or a `bolt://` or `neo4j://` address.
+
+    Without `db`, that is `REELGRAPH_DB`, or else `reelgraph.db`. A new file is made by the first
+    write; with `create=False` a missing one is an error.
+
+    The other keywords are for a server. `mapping` attaches to a graph with other names: a preset,
+    a TOML file or a dictionary. `dialect` is "neo4j" or "memgraph", and is normally detected.
+
+    `limits` bounds what calls may cost. The service sets it.
+    """
+    options: Any = {"user": user, "password": password, "database": database}
+    options |= {"mapping": mapping, "dialect": dialect}
+    address = os.fspath(db or os.environ.get("REELGRAPH_DB") or DEFAULT_DB)
+    training = Training(registry.default_table, recent_pairs)
+    if is_address(address):
+        from reelgraph.stores.bolt.store import BoltStore
+        from reelgraph.sync.remote import RemoteGraph
+
+        remote = BoltStore(read_address(address, **options), must_match=not create)
+        return Recommender(RemoteGraph(remote, training, limits), limits)
+    refuse_for_local_file(options)
+    store = SqliteStore(Path(address).expanduser().resolve())
+    if store.data_version() is None and not create:
+        raise StoreError(
+            f"There is no database at {address}. Check the path, or import data to make one."
+        )
+    return Recommender(LocalGraph(store, training, limits), limits)
+
+
+def returning_users(users: list[str]) -> str:
+    return (
+        f"Restoring brings back the users deleted since the backup: {len(users):,}, such as"
+        f" {', '.join(map(repr, users[:5]))}. If they must stay deleted, delete them again."
+    )
+
+
+def _warn_of_returning(users: list[str]) -> None:
+    warnings.warn(returning_users(users), stacklevel=4)
+
+
+class Recommender:
+    """A graph of ratings and everything that can be asked of it. Safe to share between threads.
+
+    Every change is durable when its call returns.
+    """
+
+    def __init__(self, live: LiveGraph, limits: Limits | None = None) -> None:
+        self._live, self._limits = live, limits
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """If this object's writes have made a refresh due, that comes first."""
+        self.__dict__.pop("_engine", None)
+        self._live.close()
+
+    # Lists
+
+    def recommend(
+        self,
+        user: Id | None = None,
+        n: int = 10,
+        *,
+        ratings: Visit | None = None,
+        method: str | None = None,
+        offset: int = 0,
+        why: bool = False,
+        in_database: bool = False,
+        **keywords: Any,
+    ) -> Results[Recommendation]:
+        """The best items for a stored user, or for a visitor with these `ratings`.
+
+        `why` adds reasons. With no method named, items like the user's own and popular ones fill
+        a short list, each marked `fallback`. Other keywords are the method's options, or these:
+        """
+        request, options = read_request(n, offset, keywords)
+        snapshot, history = self._asker(user, ratings)
+        chosen = self._method(snapshot, method, options)
+        if not in_database:
+            return lists.recommend(snapshot, history, chosen, request, method is None, why)
+        for is_last in (False, True):
+            evidence = classic.DatabaseEvidence(self._cypher(), snapshot, history, chosen, request)
+            found = lists.recommend(snapshot, history, chosen, request, not method, why, evidence)
+            if is_last or not evidence.is_behind:
+                break
+            self._live.current_for_all()
+            snapshot, history = self._asker(user, ratings)
+        return found
+
+    def avoid(
+        self, user: Id | None = None, n: int = 10, **keywords: Any
+    ) -> Results[Recommendation]:
+        """What users of opposite taste rated, worst first. Takes the keywords of `recommend`."""
+        if "method" in keywords:
+            raise InputError("avoid is a method of its own, and takes no other.", "method")
+        return self.recommend(user, n, method=Avoid.name, **keywords)
+
+    def similar(
+        self,
+        item: Id,
+        n: int = 10,
+        *,
+        by: str = "ratings",
+        measure: str | None = None,
+        offset: int = 0,
+        why: bool = False,
+        **filters: Any,
+    ) -> Results[Recommendation]:
+        """The items most like this one, `by` "ratings" or "content".
+
+        By ratings, they are its edges in the default method's table; an item that nobody has rated
+        is compared by content. `measure` is the option of the `content` method. The filters are
+        those of `recommend` that need no user.
+        """
+        if by not in ("ratings", "content"):
+            raise InputError(f"by must be 'ratings' or 'content', not {by!r}.", "by")
+        if measure is not None and by != "content":
+            raise InputError("`measure` compares content. Set `by` to 'content'.", "measure")
+        checks.known(filters, OPTIONS.keys() - PERSONAL, "similar")
+        content = registry.configure(Content, {"measure": measure})
+        request, _ = read_request(n, offset, filters)
+        return lists.similar(*self._item(item), by, content, request, why)
+
+    def explain(
+        self,
+        user: Id | None = None,
+        item: Id | None = None,
+        *,
+        ratings: Visit | None = None,
+        method: str | None = None,
+        **options: object,
+    ) -> Explanation:
+        """An item's score, with reasons that add up to it. For a warning, use `method="avoid"`."""
+        snapshot, history = self._asker(user, ratings)
+        chosen = self._method(snapshot, method, options)
+        return lists.explain_item(snapshot, history, chosen, item, pad=method is None)
+
+    def neighbors(
+        self,
+        user: Id | None = None,
+        n: int = 10,
+        *,
+        ratings: Visit | None = None,
+        method: str = Pearson.name,
+        opposite: bool = False,
+        in_database: bool = False,
+        **options: object,
+    ) -> Results[Neighbor]:
+        """The users most like this one, or with `opposite`, least like. Takes `min_shared`."""
+        chosen = registry.choose_neighbors(n, method, options)
+        snapshot, history = self._asker(user, ratings)
+        if in_database:
+            return classic.neighbors(self._cypher(), snapshot, history, chosen, opposite)
+        return lists.neighbors(snapshot, history, chosen, opposite)
+
+    def compare(
+        self, user: Id | None = None, other: Id | None = None, *, ratings: Visit | None = None
+    ) -> Results[SharedRating]:
+        """The items that both rated, side by side, the first user's favourites first."""
+        return details.shared_ratings(*self._pair(user, ratings, other))
+
+    def batch(
+        self,
+        out: str | os.PathLike[str],
+        users: Names = None,
+        n: int = 10,
+        method: str | None = None,
+        *,
+        offset: int = 0,
+        threads: int | None = None,
+        ray: str | None = None,
+        on_progress: Callable[[int, int], None] = lambda *_: None,
+        **keywords: Any,
+    ) -> "Batch":
+        """Write what `recommend` lists for these users, or for all, to a .parquet or .csv file.
+
+        The work runs on all cores, on `threads` of them, or on the Ray cluster at the address
+        `ray`. `on_progress` gets the number of users done and their total. The file appears only
+        when it is whole. Other keywords are those of `recommend`.
+        """
+        from reelgraph import batch
+
+        request, options = read_request(n, offset, keywords)
+        snapshot = self._live.current_for_all()
+        job = batch.Job(self._method(snapshot, method, options), request, pad=method is None)
+        return batch.run(out, snapshot, job, users, threads, ray, on_progress)
+
+    # Ratings
+
+    def rate(
+        self,
+        user: Id,
+        item: Id,
+        rating: float | None = None,
+        *,
+        timestamp: float | datetime | None = None,
+    ) -> None:
+        """Store a rating, in place of any earlier one. A first rating adds the user.
+
+        The time is now, unless given. On data without ratings, leave `rating` out.
+        """
+        self.rate_many([(user, item, rating, timestamp)])
+
+    def rate_many(self, ratings: Iterable[Sequence[Any]]) -> int:
+        """Store rows of `(user, item, rating)`, each with an optional timestamp: all or none.
+
+        Returns how many took effect. As in an import, a row older than the stored rating does not.
+        """
+        changes = edits.rate(self._live.current(), list(ratings))
+        return sum(isinstance(each, Rate) for each in self._live.write(changes)) if changes else 0
+
+    def rate_file(
+        self,
+        user: Id | None,
+        source: Any,
+        *,
+        name: str | None = None,
+        columns: Mapping[str, str | int | None] | None = None,
+        scale: str | tuple[float, float] | None = None,
+        dates: "DateOrder | None" = None,
+        encoding: str | None = None,
+        skip_bad_rows: bool = False,
+        dry_run: bool = False,
+    ) -> "FileReport":
+        """Store one person's ratings from a site's export or a typed list.
+
+        `source` is a path, a data frame, or a file's bytes with its `name`. `scale` is the file's,
+        where it is neither the site's nor the database's. `dates` is "day-first" or "month-first".
+        `columns` names columns as in `import_data`, such as `{"title": "Film"}`.
+
+        Rows that match no item, or several, are listed in the report and the rest are stored. A
+        bad row stops everything, unless `skip_bad_rows`. A `dry_run` stores nothing, and needs no
+        user.
+        """
+        from reelgraph.ingest.personal.report import match_table
+        from reelgraph.ingest.personal.sites import open_table
+
+        report = match_table(
+            None if user is None and dry_run else checks.new_id(user, "user"),
+            open_table(source, name, encoding),
+            self._titles(),
+            named=columns or {},
+            scale=None if scale is None else Scale.of(scale),
+            dates=dates,
+            skip_bad_rows=skip_bad_rows,
+        )
+        if dry_run:
+            return report
+        rows = [(user, each.item, each.rating, each.timestamp) for each in report.ratings]
+        return report._replace(stored=self.rate_many(rows))
+
+    def unrate(self, user: Id, item: Id) -> None:
+        snapshot, history = self._asker(user)
+        change = Unrate(as_id(user, "user"), as_id(item, "item"))
+        if snapshot.item_index(change.item) not in history.items:
+            raise NotFoundError(f"User {change.user!r} has not rated item {change.item!r}.")
+        self._live.write([change])
+
+    def ratings(self, user: Id, n: int | None = None, *, offset: int = 0) -> Results[Rating]:
+        """A user's ratings, newest first."""
+        return details.list_ratings(*self._asker(user), checks.page(n, offset))
+
+    # Users
+
+    def user(self, user: Id) -> User:
+        """A user, with their favourite genres, actors and directors."""
+        snapshot, history = self._asker(user)
+        return details.describe_user(snapshot, history.user)
+
+    def users(self, n: int | None = None, *, offset: int = 0, text: str = "") -> Results[User]:
+        """Users in order of id; with `text`, those whose id or name holds it, an equal id first."""
+        return details.list_users(self._live.current(), text, checks.page(n, offset))
+
+    def add_user(self, user: Id, name: str | None = None, *, replace: bool = False) -> None:
+        """Add a user who has no ratings yet; with `replace`, also rename one who exists."""
+        change = PutUser(checks.new_id(user, "user"), checks.optional_text(name, "name"))
+        if not replace and self._live.current(change.user).users.find(change.user) is not None:
+            raise AlreadyExistsError(
+                f"User {change.user!r} exists already. To rename them, use `replace`.", "user"
+            )
+        self._live.write([change])
+
+    def delete_user(self, user: Id) -> None:
+        """Remove a user with their ratings and tags from the store, its log and every cache."""
+        self._live.delete_user(as_id(user, "user"))
+
+    # Items
+
+    def item(self, item: Id) -> Item:
+        return details.describe_item(*self._item(item))
+
+    def genres(self) -> list[str]:
+        return sorted(self._live.current().catalogue.links.genres)
+
+    def search(self, text: str = "", n: int = 10) -> Results[Match]:
+        """Items by title, best fit first, and the most rated first among equals.
+
+        Articles, accents, case, typos and an unfinished word are forgiven, and alternative titles
+        count. With no text, these are the most rated items.
+        """
+        if not isinstance(text, str) or text.strip():
+            checks.text(text, "text")
+        n = checks.whole(n, "n", 1)
+        found = Results(Match, self._titles().search(text, n))
+        if not found:
+            found.note = f"No title is like {text!r}." if text.strip() else "There are no items."
+        return found
+
+    def find_item(self, title: str, year: int | None = None) -> Match:
+        """The one item that a title surely names. The year may also end the title, in brackets.
+
+        Raises `AmbiguousTitleError` with the candidates, or `NotFoundError` with suggestions.
+        """
+        title, year = checks.text(title, "title"), checks.year(year)
+        return self._titles().find(title, year)
+
+    def explore(
+        self, item: Id, depth: int = 1, via: str | Iterable[str] | None = None, limit: int = 50
+    ) -> Results[ItemPath]:
+        """The paths of up to `depth` steps from an item, none of which uses an edge twice.
+
+        `via` names the relations to follow: acted_in, directed, genre. Without it, all three are
+        first steps, and second steps go through people only.
+        """
+        return paths_from(*self._item(item), depth, via, limit)
+
+    def add_item(
+        self,
+        item: Id,
+        title: str | None = None,
+        *,
+        year: int | None = None,
+        genres: str | Iterable[str] = (),
+        directors: str | Iterable[str] = (),
+        actors: str | Iterable[str] = (),
+        replace: bool = False,
+    ) -> None:
+        """Add an item; with `replace`, describe anew one that exists, keeping its ratings.
+
+        People are given by id or name; a name that the graph lacks is a new person.
+        """
+        people: dict[Job, str | Iterable[str]] = {"director": directors, "actor": actors}
+        snapshot = self._live.current()
+        self._live.write([edits.put_item(snapshot, item, title, year, genres, people, replace)])
+
+    def hide_item(self, item: Id) -> None:
+        """Keep an item out of every list. Its ratings stay, and still tell about taste."""
+        self._item(item)
+        self._live.write([HideItem(str(item), True)])
+
+    def unhide_item(self, item: Id) -> None:
+        self._item(item)
+        self._live.write([HideItem(str(item), False)])
+
+    def delete_item(self, item: Id) -> None:
+        """Remove an item with its ratings, genres, credits and tags."""
+        self._item(item)
+        self._live.write([DeleteItem(str(item))])
+
+    # Drawings
+
+    def draw_item(
+        self, item: Id, depth: int = 1, via: str | Iterable[str] | None = None, limit: int = 50
+    ) -> Drawing:
+        """A picture of what `explore` lists."""
+        snapshot, index = self._item(item)
+        paths = paths_from(snapshot, index, depth, via, subjects.checked_limit(limit))
+        return Drawing(subjects.neighbourhood(snapshot, index, paths))
+
+    def draw_explanation(
+        self,
+        user: Id | None = None,
+        item: Id | None = None,
+        *,
+        ratings: Visit | None = None,
+        method: str | None = None,
+        **options: object,
+    ) -> Drawing:
+        """The paths behind what `explain` says. For a warning, use `method="avoid"`."""
+        snapshot, history = self._asker(user, ratings)
+        chosen = self._method(snapshot, method, options)
+        found = lists.explain_item(snapshot, history, chosen, item, pad=method is None)
+        return Drawing(subjects.explanation(snapshot, history, chosen, found))
+
+    def draw_comparison(
+        self,
+        user: Id | None = None,
+        other: Id | None = None,
+        *,
+        ratings: Visit | None = None,
+        limit: int = 15,
+    ) -> Drawing:
+        """The first `limit` items that a user, or a visitor, and `other` both rated."""
+        pair = self._pair(user, ratings, other)
+        return Drawing(subjects.comparison(*pair, subjects.checked_limit(limit)))
+
+    # Cypher
+
+    def cypher(self, query: str, parameters: Mapping[str, Any] | None = None) -> QueryResult:
+        """Run one statement, and get its rows as dicts.
+
+        A server runs it as it is, writes included. For a local file it runs on an embedded copy
+        of the graph and can only read: it gives Neo4j's rows, or is refused with a rewrite.
+        """
+        parameters = {} if parameters is None else parameters
+        if not isinstance(parameters, Mapping) or not all(isinstance(k, str) for k in parameters):
+            raise InputError("`parameters` must map names to values.", "parameters")
+        check_query(query)
+        return self._cypher().query(query, parameters)
+
+    def show_cypher(
+        self,
+        user: Id | None = None,
+        n: int = 10,
+        *,
+        ratings: Visit | None = None,
+        method: str | None = None,
+        offset: int = 0,
+        why: bool = False,
+        **keywords: Any,
+    ) -> str:
+        """The Cypher for a call of `recommend`, whose keywords it takes, with its values filled in.
+
+        It is ready to paste into Neo4j Browser or Memgraph Lab. For `avoid`, name that method.
+        """
+        request, options = read_request(n, offset, keywords)
+        snapshot, history = self._asker(user, ratings)
+        chosen = self._method(snapshot, method, options)
+        statement = classic.filtered_statement(snapshot, history, chosen, request)
+        return self._engine.adapt(statement, snapshot).inlined()
+
+    def show_neighbors_cypher(
+        self,
+        user: Id | None = None,
+        n: int = 10,
+        *,
+        ratings: Visit | None = None,
+        method: str = Pearson.name,
+        opposite: bool = False,
+        **options: object,
+    ) -> str:
+        """The Cypher for a call of `neighbors`, as `show_cypher` gives it for `recommend`."""
+        chosen = registry.choose_neighbors(n, method, options)
+        snapshot, history = self._asker(user, ratings)
+        statement = classic.neighbors_statement(snapshot, history, chosen, opposite)
+        return self._engine.adapt(statement, snapshot).inlined()
+
+    # The whole graph
+
+    def import_data(
+        self,
+        *sources: Any,
+        columns: Mapping[str, str | int | None] | None = None,
+        scale: str | tuple[float, float] | None = None,
+        dates: "DateOrder | None" = None,
+        encoding: str | None = None,
+        item_lists: bool = False,
+        matrix: Literal["users", "items"] | None = None,
+        zeros: Literal["unrated", "rating"] | None = None,
+        negative: Mapping[str, Collection[str]] | None = None,
+        skip_bad_rows: bool = False,
+        dry_run: bool = False,
+        progress: Callable[[str, float | None], None] | None = None,
+    ) -> "ImportSummary":
+        """Add data: all of it or, if any row is bad, none. Importing twice changes nothing.
+
+        A source is a file, folder or zip; a pandas, Polars or Arrow table; the name of a MovieLens
+        set to download; or another Reelgraph file or server to copy. `columns` names those that
+        headers do not, as in `{"user": "Customer", "item": 2, "rating": None}`. `matrix` says
+        what the rows of a matrix of ratings are, and `zeros` what a rating of 0 means. `negative`
+        names values that mark a dislike or a return, as in `{"action": ["meh"]}`. `progress` is
+        called with each step and, where known, the share of it that is done.
+        """
+        from reelgraph.ingest.importer import import_sources
+        from reelgraph.readers.sources import Options
+
+        options = Options(
+            columns or {},
+            None if scale is None else Scale.of(scale),
+            dates,
+            encoding,
+            item_lists,
+            matrix,
+            zeros,
+            negative or {},
+            skip_bad_rows,
+            progress or Options().progress,
+        )
+        return import_sources(self._live, sources, options, dry_run, _read_graph)
+
+    def export(
+        self, folder: str | os.PathLike[str], format: Literal["csv", "parquet"] = "csv"
+    ) -> dict[str, int]:
+        """Write the whole graph to a new or empty folder. Returns the rows in each file."""
+        from reelgraph.ingest.export import export
+
+        return export(self._live.store, Path(folder).expanduser(), format)
+
+    def load_sample(self) -> None:
+        """Fill an empty database with well-known films and synthetic ratings.
+
+        One that holds the sample already stays as it is. Any other is refused.
+        """
+        from reelgraph import sample
+
+        sample.load(self._live)
+
+    def evaluate(
+        self,
+        method: Names = None,
+        n: int = 10,
+        *,
+        split: str | None = None,
+        holdout: float | None = None,
+        train: Any = None,
+        test: Any = None,
+        reading: Mapping[str, Any] | None = None,
+        seed: int = 0,
+        sample: int | None = None,
+        tune: bool = False,
+        save: bool = False,
+        on_step: Callable[[str], None] = lambda _: None,
+        **options: object,
+    ) -> "Evaluation":
+        """How well the top `n` of one or more methods find held-out ratings, beside `popular`.
+
+        `split` is `last-10` (or another number), `time` or `random`; the last two hold out a
+        `holdout` share. `train` and `test` take the place of the stored ratings: each is a file, a
+        data frame or a list of them, and `reading` holds keywords of `import_data` for both.
+        `sample` tests that many users at most. `tune` first chooses options on a split of the
+        training data, and `save` makes its winner the default. Other keywords are method options.
+        Stored ratings never change.
+        """
+        from reelgraph.evaluation.experiment import MAX_N, choose_split, evaluate
+
+        if save and not tune:
+            raise InputError("`save` stores the winner of tuning, so it needs `tune`.", "save")
+        methods, n = checks.several(method, "method"), checks.whole(n, "n", 1, MAX_N)
+        seed = checks.whole(seed, "seed", 0, 2**32 - 1)
+        sample = None if sample is None else checks.whole(sample, "sample", 2, 2**32 - 1)
+        on_step("Reading and splitting the ratings")
+        held = choose_split(self._live.store.read, split, holdout, train, test, reading, seed)
+        found = evaluate(
+            held, methods, options, n=n, seed=seed, sample=sample, tune=tune, on_step=on_step
+        )
+        if save:
+            winner = found.tuned[0]
+            on_step(f"Saving {winner.method}")
+            self.set_default(winner.method, **winner.options)
+            found = replace(found, notes=[*found.notes, f"The default is now {winner.method}."])
+        return found
+
+    def stats(self) -> Stats:
+        """Counts of what is stored. `people` are those with a credit; `tags` are item-tag pairs."""
+        return details.count_everything(self._live.current(), registry.DEFAULT)
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether the database holds the sample's generated ratings."""
+        return self._live.current().settings.synthetic
+
+    def set_scale(self, scale: str | tuple[float, float]) -> None:
+        """State the lowest and highest rating. Stored ratings must fit; none is converted."""
+        self._live.write([edits.set_scale(self._live.current(), Scale.of(scale))])
+
+    def set_default(self, method: str | None, **options: object) -> None:
+        """Choose what this database uses when no method is named. None is the built-in default."""
+        snapshot, stated = self._live.current(), None
+        if method is not None:
+            chosen = registry.configure(registry.method_named(method), options)
+            if isinstance(chosen, Avoid):
+                raise InputError(
+                    "avoid lists what not to see, and cannot be the default.", "method"
+                )
+            if spec := chosen.table_spec():
+                snapshot.table(spec)
+            stated = {name: getattr(chosen, name) for name in options}
+        changes = Configure("default_method", method), Configure("default_options", stated)
+        self._live.write(changes)
+
+    def refresh(self) -> None:
+        """Learn the item tables anew from all ratings, now, and not when the background would."""
+        self._live.refresher.refresh()
+
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Copy a local database to a new file. Safe while others read and write it."""
+        self._local().store.backup(Path(path))
+
+    def restore(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        on_returning: Callable[[list[str]], None] = _warn_of_returning,
+    ) -> None:
+        """Replace all of a local database by a backup. Programs that have it open follow.
+
+        That brings back the users deleted since. Before anything changes, `on_returning` gets
+        their ids, and can stop the restore by raising. By default it gives a warning.
+        """
+        local = self._local()
+        with closing(SqliteStore(Path(path).resolve())) as backup:
+            if backup.data_version() is None or backup.path == local.store.path:
+                raise InputError(f"There is no backup at {path}.", "path")
+            local.restore(backup, on_returning)
+
+    # For a service
+
+    def ping(self) -> None:
+        """Raise if the database is away."""
+        self._live.current()
+
+    def warm_up(self) -> None:
+        """Load the default table and the kernels now, so that no request waits for them."""
+        self._live.refresher.learn(snapshot := self._live.current())
+        lists.warm_up(snapshot)
+        self.search("the")
+
+    @property
+    def lists_at_once(self) -> bool:
+        """Whether a list by the default method needs no network and no walk of the graph."""
+        snapshot = self._live.latest if type(self._live) is LocalGraph else None
+        return snapshot is not None and registry.choose(None, {}, snapshot.settings).learned
+
+    # What the calls above share
+
+    def _asker(self, user: Id | None, ratings: Visit | None = None) -> tuple[Snapshot, History]:
+        if (user is None) == (ratings is None):
+            raise InputError("Give either a user or `ratings`, and not both.", "user")
+        if ratings is not None:
+            snapshot = self._live.current()
+            return snapshot, edits.visit(snapshot, ratings)
+        snapshot = self._live.current(user := as_id(user, "user"))
+        return snapshot, snapshot.ratings.of(snapshot.user_index(user))
+
+    def _pair(
+        self, user: Id | None, ratings: Visit | None, other: Id | None
+    ) -> tuple[Snapshot, History, History]:
+        self._live.current(other := as_id(other, "other"))
+        snapshot, mine = self._asker(user, ratings)
+        return snapshot, mine, snapshot.ratings.of(snapshot.user_index(other))
+
+    def _item(self, item: Id) -> tuple[Snapshot, int]:
+        snapshot = self._live.current()
+        return snapshot, snapshot.item_index(as_id(item, "item"))
+
+    def _method(self, snapshot: Snapshot, name: str | None, options: Mapping[str, Any]) -> Method:
+        method = registry.choose(name, options, snapshot.settings)
+        if self._limits and (name or options):
+            registry.check_affordable(method, snapshot, self._limits)
+        return method
+
+    def _local(self) -> LocalGraph:
+        if not isinstance(self._live, LocalGraph):
+            raise InputError("Back a server up with its own tools, or import it into a local file.")
+        return self._live
+
+    def _titles(self) -> "Titles":
+        return self._title_indexes.of(self._live.current())
+
+    @cached_property
+    def _title_indexes(self) -> "TitleIndexes":
+        from reelgraph.search.titles import TitleIndexes
+
+        return TitleIndexes()
+
+    def _cypher(self) -> Engine:
+        """The engine, for a query that is to be run."""
+        most = self._limits and self._limits.ratings_for_cypher
+        if most and self._live.current().ratings.count > most:
+            raise InputError(
+                f"Over HTTP, Cypher runs on at most {most:,} ratings."
+                " Leave `in_database` out for the same answer, or use the command line.",
+                "in_database",
+            )
+        return self._engine
+
+    @cached_property
+    def _engine(self) -> Engine:
+        if isinstance(self._live, LocalGraph):
+            from reelgraph.cypher.embedded import EmbeddedEngine
+
+            return EmbeddedEngine(self._live)
+        from reelgraph.cypher.remote import RemoteEngine
+
+        return RemoteEngine(self._live)  # type: ignore[arg-type]
+
+
+def _read_graph(address: str) -> "Dataset":
+    with connect(address, create=False) as other:
+        return other._live.store.read()
+
+
+Recommender.recommend.__doc__ = (Recommender.recommend.__doc__ or "") + "".join(
+    f"\n        `{name}`: {option.help}." for name, option in OPTIONS.items()
+)
