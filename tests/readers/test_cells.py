@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from reelgraph import InputError
 from reelgraph.readers import headers, text
-from reelgraph.readers.cells import read_table
+from reelgraph.readers.formats import read_table
 
 HEADER = ["movieId", "title", "rating"]
 ROWS = [("007", "Amélie", 4.5), ("7", 'Good, the "Bad"', 3.0)]

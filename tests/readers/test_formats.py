@@ -6,8 +6,8 @@ import xlsxwriter
 
 from reelgraph import InputError
 from reelgraph.readers import text
-from reelgraph.readers.cells import read_table
 from reelgraph.readers.datasets import read_dataset
+from reelgraph.readers.formats import read_table
 
 RECORDS = [{"user": "a", "item": "x", "rating": 4}, {"user": "b", "item": "y", "rating": 2.5}]
 RATINGS = [("a", "x", 4), ("b", "y", 2.5)]

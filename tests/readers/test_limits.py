@@ -7,10 +7,10 @@ import pytest
 from reelgraph import InputError
 from reelgraph.domain.checks import MAX_TEXT_LENGTH
 from reelgraph.domain.records import MAX_ID_LENGTH
-from reelgraph.readers import archives, headers, text, workbooks
+from reelgraph.readers import archives, formats, headers, text
 from reelgraph.readers.archives import File
-from reelgraph.readers.cells import read_table
 from reelgraph.readers.datasets import read_dataset
+from reelgraph.readers.formats import read_table
 from tests.readers.test_cells import workbook
 from tests.readers.test_datasets import zip_of
 
@@ -67,7 +67,7 @@ def test_the_limit_is_allowed_and_one_more_is_not(read, limit, message):
 
 
 def test_the_cells_of_a_workbook(monkeypatch):
-    monkeypatch.setattr(workbooks, "MAX_CELLS", 6)
+    monkeypatch.setattr(formats, "MAX_CELLS", 6)
     cells = [["user", "item"], [1, 2], [1, 3]]
     assert len(read_table(workbook(A=cells))) == 2
     with pytest.raises(InputError, match="more than 6 cells"):

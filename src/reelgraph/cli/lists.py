@@ -195,7 +195,7 @@ def batch(
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from reelgraph.readers.cells import read_users
+    from reelgraph.readers.formats import read_users
 
     listed = [*(user or ()), *read_users(users)] if users else user
     console = Console(stderr=True)

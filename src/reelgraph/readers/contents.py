@@ -4,12 +4,12 @@ import ast
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import polars as pl
 
-from reelgraph.domain.checks import MAX_TEXT_LENGTH
-from reelgraph.readers import credits
+from reelgraph.domain import checks
+from reelgraph.domain.errors import InputError
 from reelgraph.readers.columns import ABOUT_ITEMS, Columns
 from reelgraph.readers.table import Table
 from reelgraph.readers.times import DateOrder
@@ -22,12 +22,19 @@ _YEAR_IN_TITLE = r"\(([12][0-9]{3})(?:\s*[-–]\s*[0-9]{0,4})?\s*\)\s*$"
 _LISTS = ("genres", "directors", "actors")
 _BETWEEN_NAMES = "\x1f"
 _NO_GENRES = ["(no genres listed)", "unknown"]
+_JOBS = {
+    **dict.fromkeys(("actor", "actress", "cast", "acting", "acted_in", "star", "self"), "actor"),
+    **dict.fromkeys(("director", "directing", "directed", "co-director"), "director"),
+}
+_CREDIT = pl.Struct(
+    {**dict.fromkeys(("person", "name", "job", "role"), pl.String), "billing": pl.Int64}
+)
 
 
 def read_columns(table: Table, layout: Columns, dates: DateOrder | None) -> pl.DataFrame:
     """A row for each of the table's, with a column for each meaning. Faults go to the table."""
     if layout.kind == "TMDB credits":
-        return credits.read_tmdb(table, layout.columns)
+        return _read_tmdb(table, layout.columns)
     readers: Mapping[str, Callable[[str], pl.Series]] = {
         **dict.fromkeys(("user", "item", "person"), table.ids),
         "rating": lambda column: _ratings(table, column),
@@ -50,7 +57,7 @@ def read_columns(table: Table, layout: Columns, dates: DateOrder | None) -> pl.D
         first = pl.col("year").drop_nulls().first().over("item")
         problem = "is also the title of an item from another year. Add the year to both titles"
         table.reject(frame.select(pl.col("year") != first)["year"], layout.columns["item"], problem)
-    return credits.with_jobs(table, layout.columns, frame) if layout.kind == "credits" else frame
+    return _with_jobs(table, layout.columns, frame) if layout.kind == "credits" else frame
 
 
 def parts_of(layout: Columns, frame: pl.DataFrame) -> Parts:
@@ -64,7 +71,7 @@ def parts_of(layout: Columns, frame: pl.DataFrame) -> Parts:
     elif kind == "items":
         yield from _catalogue(frame.drop_nulls("item"))
     elif kind == "credits":
-        yield from credits.parts_of(frame)
+        yield from _credit_parts(frame)
     elif kind == "tags":
         yield kind, frame.drop_nulls("tag")  # MovieLens itself has a few blank ones
     else:
@@ -95,7 +102,7 @@ def _catalogue(frame: pl.DataFrame) -> Parts:
     for job in ("director", "actor"):
         if f"{job}s" in frame.columns:
             people = frame.select("item", name=f"{job}s").explode("name").drop_nulls()
-            yield from credits.parts_of(people.with_columns(person="name", job=pl.lit(job)))
+            yield from _credit_parts(people.with_columns(person="name", job=pl.lit(job)))
 
 
 def _ratings(table: Table, column: str) -> pl.Series:
@@ -130,10 +137,10 @@ def _names(table: Table, column: str) -> pl.Series:
         joined = names.list.join(_BETWEEN_NAMES).replace("", None)
         return pl.DataFrame({"names": joined, "longest": longest}).to_struct()
 
-    table.text(column, limit=100 * MAX_TEXT_LENGTH)
+    table.text(column, limit=100 * checks.MAX_TEXT_LENGTH)
     names, longest = per_value(table.cells[column], split).struct.unnest()
-    too_long = f"holds a name of over {MAX_TEXT_LENGTH:,} characters"
-    table.reject(longest > MAX_TEXT_LENGTH, column, too_long)
+    too_long = f"holds a name of over {checks.MAX_TEXT_LENGTH:,} characters"
+    table.reject(longest > checks.MAX_TEXT_LENGTH, column, too_long)
     return names
 
 
@@ -144,3 +151,86 @@ def _listed(cell: str | None, mark: str) -> list[str]:
         with suppress(ValueError, SyntaxError, RecursionError, MemoryError, KeyError, TypeError):
             return [str(e["name"] if isinstance(e, dict) else e) for e in parse(cell) if e]
     return cell[1:-1].split(mark)
+
+
+def _with_jobs(table: Table, columns: Mapping[str, str], frame: pl.DataFrame) -> pl.DataFrame:
+    """Give each row of a plain table a person and a job. Jobs of other kinds become null."""
+    if "person" not in columns:
+        frame = frame.with_columns(person=table.ids(columns["name"]))
+    if "job" in columns:
+        table.reject(frame["job"].is_null(), columns["job"], "is not a job, such as actor")
+    elif "role" in columns and frame["role"].str.to_lowercase().is_in(["actor", "director"]).any():
+        frame = frame.rename({"role": "job"})
+    else:
+        table.notes.append("has no job column, so everyone in it was taken for an actor")
+        return frame.with_columns(job=pl.lit("actor"))
+    jobs = frame["job"].str.to_lowercase().replace_strict(_JOBS, default=None)
+    if len(others := frame["job"].filter(jobs.is_null()).drop_nulls()):
+        table.notes.append(
+            f"has {len(others):,} rows for jobs such as {others[0]!r}, which were left out:"
+            " only actors and directors are kept"
+        )
+    return frame.with_columns(job=jobs)
+
+
+def _credit_parts(frame: pl.DataFrame) -> Parts:
+    """Unless billing is given, it is the order of the rows. Of two roles, the first is kept."""
+    place = pl.int_range(pl.len()).over("item", "job")
+    frame = frame.drop_nulls("job").with_columns(billing=pl.coalesce(pl.col("^billing$"), place))
+    if "name" in frame.columns:
+        yield "people", frame.select("person", "name").unique("person", keep="first")
+    first = frame.sort("billing", maintain_order=True).unique(
+        ["item", "person", "job"], keep="first"
+    )
+    yield "credits", first.drop("name", strict=False)
+
+
+def _read_tmdb(table: Table, columns: Mapping[str, str]) -> pl.DataFrame:
+    """Each film's TMDB id and title, with a list of its credits."""
+    lists: list[list[dict[str, Any]]] = [[] for _ in range(len(table))]
+    for column in (columns["actors"], columns["crew"]):
+        unread = []
+        for found, cell in zip(lists, table.text(column, limit=10**7), strict=True):
+            try:
+                found += _tmdb_credits(cell or "[]", cast=column == columns["actors"])
+                unread.append(False)
+            except (ValueError, LookupError, TypeError, RecursionError, InputError):
+                unread.append(True)
+        problem = "is not a JSON list of people, each with an id and a name"
+        table.reject(pl.Series(unread, dtype=pl.Boolean), column, problem)
+    frame = pl.DataFrame({"credits": pl.Series(lists, dtype=pl.List(_CREDIT))})
+    return frame.with_columns(
+        tmdb_id=table.ids(columns["item"]).cast(pl.String),
+        title=table.text(columns["title"]) if "title" in columns else pl.lit(None, pl.String),
+    )
+
+
+def _tmdb_credits(cell: str, *, cast: bool) -> list[dict[str, Any]]:
+    return [
+        {
+            "person": checks.new_id(entry["id"], "person"),
+            "name": checks.text(entry["name"], "name").strip(),
+            "job": "actor" if cast else "director",
+            "role": checks.optional_text(str(entry.get("character") or "").strip() or None, "role"),
+            "billing": checks.whole(int(entry["order"]), "order", 0) if "order" in entry else None,
+        }
+        for entry in json.loads(cell)
+        if cast or entry["job"] == "Director"
+    ]
+
+
+def tmdb_parts(table: Table, films: pl.DataFrame, items: pl.DataFrame) -> Parts:
+    """A film is the item that has its TMDB id, or has that as its own id and the same title."""
+    linked = films.join(items.select("item", "tmdb_id"), on="tmdb_id", maintain_order="left")
+    same = items.select("item", "title", tmdb_id="item")
+    found = pl.concat([linked, films.join(same, on=["tmdb_id", "title"], maintain_order="left")])
+    if len(films) and not len(found):
+        raise InputError(
+            f"{table.name} names films by TMDB id, and no item has one of those ids."
+            " Import it with or after a table that links them, such as MovieLens's links.csv.",
+            "file",
+        )
+    if missing := films["tmdb_id"].n_unique() - found["tmdb_id"].n_unique():
+        table.notes.append(f"has {missing:,} films whose TMDB id no item has, which were left out")
+    listed = found.select("item", "credits").explode("credits").unnest("credits")
+    yield from _credit_parts(listed)

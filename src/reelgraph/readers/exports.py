@@ -10,7 +10,7 @@ from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import MAX_TIMESTAMP, MIN_TIMESTAMP, Scale, Settings
 from reelgraph.domain.results import FORMULA_START
 from reelgraph.readers.archives import File
-from reelgraph.readers.cells import frame_table, read_parquet
+from reelgraph.readers.formats import frame_table, read_parquet
 from reelgraph.readers.names import stem
 from reelgraph.readers.table import Table
 from reelgraph.readers.values import as_enum, as_text, own_categories, per_value

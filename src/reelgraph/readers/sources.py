@@ -1,8 +1,9 @@
 """From sources of any kind to tables whose meaning is known."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
 
@@ -12,11 +13,11 @@ from reelgraph.domain import limits
 from reelgraph.domain.dataset import SCHEMAS, Dataset
 from reelgraph.domain.errors import InputError, suggest
 from reelgraph.domain.records import Scale, Settings
-from reelgraph.readers import exports, feedback, folders, matrices
+from reelgraph.readers import exports, feedback, matrices
 from reelgraph.readers.archives import File, reading
-from reelgraph.readers.cells import as_file, frame_table, read_tables
 from reelgraph.readers.columns import HEADERLESS, Columns, UnknownLayoutError, layout_of
 from reelgraph.readers.contents import read_columns
+from reelgraph.readers.formats import as_file, frame_table, read_tables
 from reelgraph.readers.names import USUAL_NAMES, stem
 from reelgraph.readers.table import Table
 from reelgraph.readers.text import Hints
@@ -26,6 +27,14 @@ from reelgraph.readers.times import DateOrder
 _TELLING_NAMES = (*HEADERLESS, "u.data", "rating", "interaction", "train", "valid", "test")
 
 _SAMPLE_BYTES = 1 << 16
+_DATA = re.compile(
+    r"\.(csv|tsv|tab|txt|dat|data|json|jsonl|ndjson|parquet|xlsx?|xlsm|ods|inter|item|user)(\.gz)?$",
+    re.IGNORECASE,
+)
+# Notes, lock files, and MovieLens's tag genome, which is large and holds no one's opinion.
+_NOT_DATA = re.compile(r"\.|~\$|readme|licen[cs]e|checksums|genome-", re.IGNORECASE)
+_MOVIELENS_100K = ("u.data", "u.item", "u.user")
+_FIRST_GENRE_FLAG = 5
 
 
 class Options(NamedTuple):
@@ -115,7 +124,7 @@ class Gatherer:
             name, dataset = source
             return [Found(name, Columns("a graph", {}), dataset.tables(), None, dataset.settings)]
         if isinstance(source, str | os.PathLike) and (path := Path(source).expanduser()).is_dir():
-            return self._from_files(str(source), folders.files_in(path))
+            return self._from_files(str(source), _files_in(path))
         if (file := as_file(source)) is None:
             return self._understood(frame_table(source))
         if (members := file.members()) is not None:
@@ -130,8 +139,8 @@ class Gatherer:
         return self._chosen(file.name, iter(tables))
 
     def _from_files(self, name: str, files: Sequence[File]) -> list[Found]:
-        by_name = {folders.base_name(file): file for file in files}
-        files = folders.data_files(files)
+        by_name = {_base_name(file): file for file in files}
+        files = _data_files(files)
         if exports.MANIFEST in by_name:
             return list(self._from_export(by_name[exports.MANIFEST], files, whole=True))
         if len(files) == 1 and len(tables := self._tables(files[0], by_name)) == 1:
@@ -166,8 +175,8 @@ class Gatherer:
         names = tuple(name for name in self.named.values() if name)
         hints = Hints(names, self.options.encoding, self.options.item_lists, on_bytes)
         tables = read_tables(file, hints)
-        if folders.base_name(file) == "u.item" and "u.genre" in beside:
-            return [folders.with_named_genres(tables[0], read_tables(beside["u.genre"])[0])]
+        if _base_name(file) == "u.item" and "u.genre" in beside:
+            return [_with_named_genres(tables[0], read_tables(beside["u.genre"])[0])]
         return tables
 
     def _chosen(self, name: str, tables: Iterator[Table]) -> list[Found]:
@@ -205,3 +214,37 @@ class Gatherer:
             ratings = table.good_rows(frame.select("rating"))["rating"]
             feedback.refuse_unclear_zeros(table.name, ratings, in_matrix=is_matrix)
         return [Found(table.name, layout, {layout.kind: frame}, table)]
+
+
+def _base_name(file: File) -> str:
+    return PurePosixPath(file.name).name
+
+
+def _files_in(folder: Path) -> list[File]:
+    """A folder that only wraps another, as unpacking a zip often makes, stands for that one."""
+    paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
+    if len(paths) == 1 and paths[0].is_dir() and not paths[0].is_symlink():
+        return _files_in(paths[0])
+    return [File.at(path) for path in paths if path.is_file()]
+
+
+def _data_files(files: Sequence[File]) -> list[File]:
+    # Beside its data, MovieLens 100K has splits of the same ratings.
+    if any(_base_name(file) == "u.data" for file in files):
+        return [file for file in files if _base_name(file) in _MOVIELENS_100K]
+    return [f for f in files if _DATA.search(f.name) and not _NOT_DATA.match(_base_name(f))]
+
+
+def _with_named_genres(table: Table, legend: Table) -> Table:
+    """MovieLens 100K's u.item has a column of 0s and 1s for each line of u.genre."""
+    flags = table.columns[_FIRST_GENRE_FLAG:]
+    names = legend.text(legend.columns[0])
+    flagged = [
+        pl.when(pl.col(flag).cast(pl.String) == "1").then(pl.lit(name))
+        for flag, name in zip(flags, names, strict=False)
+    ]
+    if flagged:
+        genres = pl.concat_str(flagged, separator="|", ignore_nulls=True)
+        table.cells = table.cells.select(item="1", title="2", genres=genres)
+        table.has_header = True
+    return table

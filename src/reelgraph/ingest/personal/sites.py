@@ -11,7 +11,7 @@ import polars as pl
 from reelgraph.domain.errors import InputError, suggest
 from reelgraph.domain.records import Scale
 from reelgraph.ingest.personal.matches import Entry, RowMatcher
-from reelgraph.readers.cells import as_file, read_table
+from reelgraph.readers.formats import as_file, read_table
 from reelgraph.readers.names import THINGS, USUAL_NAMES, flag, plain
 from reelgraph.readers.table import Table
 from reelgraph.readers.times import DateOrder
