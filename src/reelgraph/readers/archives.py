@@ -62,7 +62,7 @@ class File(NamedTuple):
     @contextmanager
     def opened(self) -> Iterator[IO[bytes]]:
         """The content, with gzip undone."""
-        with reading(self.name), self.raw() as stream:
+        with as_input_errors(self.name), self.raw() as stream:
             packed = stream.read(2) == b"\x1f\x8b"
             stream.seek(0)
             yield cast("IO[bytes]", gzip.GzipFile(fileobj=stream)) if packed else stream
@@ -77,7 +77,7 @@ class File(NamedTuple):
     def parts(self) -> "list[File]":
         if not self.start().startswith(b"PK\x03\x04"):
             return []
-        with reading(self.name), self.raw() as stream, zipfile.ZipFile(stream) as archive:
+        with as_input_errors(self.name), self.raw() as stream, zipfile.ZipFile(stream) as archive:
             entries = [entry for entry in archive.infolist() if not entry.is_dir()]
         if len(entries) > MAX_MEMBERS:
             raise InputError(f"{self.name} holds more than {MAX_MEMBERS:,} files.", "file")
@@ -106,7 +106,7 @@ class File(NamedTuple):
 
 
 @contextmanager
-def reading(name: str) -> Iterator[None]:
+def as_input_errors(name: str) -> Iterator[None]:
     """Turn the failures of disks and archives into errors for users."""
     try:
         yield

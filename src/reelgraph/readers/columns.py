@@ -58,16 +58,16 @@ _LONGEST_TITLE = 100
 _EARLIEST_TIME = 10**8  # 1973 in seconds, and far above any rating
 
 
-class UnknownLayoutError(InputError):
+class UnknownTableError(InputError):
     """A table that holds nothing that a graph is made of."""
 
 
-class Columns(NamedTuple):
+class ColumnMap(NamedTuple):
     kind: str
     columns: dict[str, str]
 
 
-def layout_of(table: Table, named: Named) -> Columns:
+def map_columns(table: Table, named: Named) -> ColumnMap:
     found = _by_name(table, named) if table.has_header else _by_position(table, named)
     matrices.refuse_matrix(table, found)
     if table.has_header:
@@ -82,7 +82,7 @@ def layout_of(table: Table, named: Named) -> Columns:
             raise _unclear(table, meaning, rivals)
     if kind == "interactions" and "rating" not in named:
         _refuse_unnamed_ratings(table, found)
-    return Columns(
+    return ColumnMap(
         kind, {meaning: found[meaning][0] for meaning in _MEANINGS[kind] if meaning in found}
     )
 
@@ -318,7 +318,7 @@ def _are_ratings(table: Table, item: str) -> bool:
 
 def _unknown(table: Table, found: Mapping[str, list[str]]) -> InputError:
     if not table.has_header:
-        return UnknownLayoutError(
+        return UnknownTableError(
             f"{table.name} has no header to tell what its columns mean. Number them, as in"
             " --user-column 1 --item-column 2 --rating-column 3, or --column title=2; or, if each"
             " line holds a user and then that user's items, use --item-lists.",
@@ -339,4 +339,4 @@ def _unknown(table: Table, found: Mapping[str, list[str]]) -> InputError:
         message += f" For one person's ratings, {personal}"
     # Ratings must never be passed over, even in a folder of other things.
     has_ratings = "rating" in found or "rating" in stem(table.name)
-    return (InputError if has_ratings else UnknownLayoutError)(message, "columns")
+    return (InputError if has_ratings else UnknownTableError)(message, "columns")

@@ -10,7 +10,7 @@ import polars as pl
 
 from reelgraph.domain import checks
 from reelgraph.domain.errors import InputError
-from reelgraph.readers.columns import ABOUT_ITEMS, Columns
+from reelgraph.readers.columns import ABOUT_ITEMS, ColumnMap
 from reelgraph.readers.table import Table
 from reelgraph.readers.times import DateOrder
 from reelgraph.readers.values import as_ids, per_value, says_nothing, tidied
@@ -31,10 +31,10 @@ _CREDIT = pl.Struct(
 )
 
 
-def read_columns(table: Table, layout: Columns, dates: DateOrder | None) -> pl.DataFrame:
+def read_columns(table: Table, column_map: ColumnMap, dates: DateOrder | None) -> pl.DataFrame:
     """A row for each of the table's, with a column for each meaning. Faults go to the table."""
-    if layout.kind == "TMDB credits":
-        return _read_tmdb(table, layout.columns)
+    if column_map.kind == "TMDB credits":
+        return _read_tmdb(table, column_map.columns)
     readers: Mapping[str, Callable[[str], pl.Series]] = {
         **dict.fromkeys(("user", "item", "person"), table.ids),
         "rating": lambda column: _ratings(table, column),
@@ -47,25 +47,27 @@ def read_columns(table: Table, layout: Columns, dates: DateOrder | None) -> pl.D
     }
     frame = pl.DataFrame(
         readers.get(meaning, table.text)(column).alias(meaning)
-        for meaning, column in layout.columns.items()
+        for meaning, column in column_map.columns.items()
     )
     if (
-        layout.kind == "items"
+        column_map.kind == "items"
         and "year" in frame
-        and layout.columns["item"] == layout.columns.get("title")
+        and column_map.columns["item"] == column_map.columns.get("title")
     ):
         first = pl.col("year").drop_nulls().first().over("item")
         problem = "is also the title of an item from another year. Add the year to both titles"
-        table.reject(frame.select(pl.col("year") != first)["year"], layout.columns["item"], problem)
-    return _with_jobs(table, layout.columns, frame) if layout.kind == "credits" else frame
+        table.reject(
+            frame.select(pl.col("year") != first)["year"], column_map.columns["item"], problem
+        )
+    return _with_jobs(table, column_map.columns, frame) if column_map.kind == "credits" else frame
 
 
-def parts_of(layout: Columns, frame: pl.DataFrame) -> Parts:
-    """`frame` holds the good rows of `read_columns`. Columns of no use leave the layout."""
-    kind = layout.kind
+def parts_of(column_map: ColumnMap, frame: pl.DataFrame) -> Parts:
+    """`frame` holds the good rows of `read_columns`. Columns of no use leave the map."""
+    kind = column_map.kind
     if kind in ("ratings", "interactions"):
         yield "ratings", frame.drop(ABOUT_ITEMS, strict=False)
-        usual = [_usual_values(frame, layout, name) for name in ABOUT_ITEMS if name in frame]
+        usual = [_usual_values(frame, column_map, name) for name in ABOUT_ITEMS if name in frame]
         if usual:
             yield from _catalogue(pl.concat(usual, how="align"))
     elif kind == "items":
@@ -78,14 +80,14 @@ def parts_of(layout: Columns, frame: pl.DataFrame) -> Parts:
         yield kind, frame
 
 
-def _usual_values(frame: pl.DataFrame, layout: Columns, meaning: str) -> pl.DataFrame:
+def _usual_values(frame: pl.DataFrame, column_map: ColumnMap, meaning: str) -> pl.DataFrame:
     """Each item's most frequent value. A column that often differs describes reviews, not items."""
     counts = frame.group_by("item", meaning, maintain_order=True).len().drop_nulls()
     usual = counts.sort("len", descending=True, maintain_order=True).unique("item", keep="first")
     agreeing, repeats = (int(each["len"].sum()) - len(usual) for each in (usual, counts))
     # Titles of reviews seldom agree by chance. Their years often do.
     if agreeing < repeats * (0.5 if meaning == "title" else 0.9):
-        del layout.columns[meaning]
+        del column_map.columns[meaning]
         usual = usual.clear()
     return usual.select(pl.col("item").cast(pl.String), meaning)
 

@@ -13,7 +13,7 @@ from reelgraph.domain.scales import settled_scale
 from reelgraph.readers import contents, feedback
 from reelgraph.readers.columns import EXTERNAL_IDS
 from reelgraph.readers.names import plain, quoted
-from reelgraph.readers.sources import Found, Gatherer, Options
+from reelgraph.readers.sources import Options, ParsedSource, SourceParser
 from reelgraph.readers.table import BadRow, Table
 
 
@@ -27,7 +27,7 @@ class Source(NamedTuple):
     ignored: tuple[str, ...] = ()
 
 
-class Reading(NamedTuple):
+class ReadResult(NamedTuple):
     """`repeated` counts, by table, the rows that another row of this reading stood in for."""
 
     dataset: Dataset
@@ -41,25 +41,25 @@ def read_dataset(*sources: Any, **options: Any) -> Dataset:
     return read_sources(sources, Options(**options), Dataset.of()).dataset
 
 
-def read_sources(sources: Sequence[Any], options: Options, stored: GraphView) -> Reading:
+def read_sources(sources: Sequence[Any], options: Options, stored: GraphView) -> ReadResult:
     """Read what is to be added to `stored`, which lends its scale, TMDB ids and genre names."""
-    gatherer = Gatherer(options)
-    found = gatherer.gather(sources)
-    notes = gatherer.notes
+    parser = SourceParser(options)
+    parsed = parser.parse(sources)
+    notes = parser.notes
     options.progress("Checking", None)
-    stated = [each.settings for each in found if each.settings]
-    _link_items(found, stored)
-    scale = _scale(found, stated, options.scale, stored, notes)
-    tables = [each.table for each in found if each.table is not None]
+    stated = [each.settings for each in parsed if each.settings]
+    _link_items(parsed, stored)
+    scale = _settle_scale(parsed, stated, options.scale, stored, notes)
+    tables = [each.table for each in parsed if each.table is not None]
     _check_rows(tables, options.skip_bad_rows)
-    if not stated and not any(len(frame) for each in found for frame in each.frames.values()):
-        raise InputError(f"{found[0].name} has a header, but no rows.", "file")
-    parts = _parts(found, stored)
-    described = [_described(each) for each in found]
+    if not stated and not any(len(frame) for each in parsed for frame in each.frames.values()):
+        raise InputError(f"{parsed[0].name} has a header, but no rows.", "file")
+    parts = _parts(parsed, stored)
+    described = [_described(each) for each in parsed]
     bad_rows = [row for table in tables for row in table.bad_rows()]
     notes += [f"{table.name} {note}." for table in tables for note in table.notes]
     del tables
-    found.clear()  # the cells of a large file take more room than its ratings
+    parsed.clear()  # the cells of a large file take more room than its ratings
 
     repeated = {
         name: sum(len(frame) - frame.n_unique(key_of(name)) for frame in frames)
@@ -72,8 +72,8 @@ def read_sources(sources: Sequence[Any], options: Options, stored: GraphView) ->
     settings = (stated[-1] if stated else Settings())._replace(scale=scale)
     dataset = Dataset.of(settings, **{name: _joined(parts.pop(name)) for name in list(parts)})
     repeated["ratings"] = rated - len(dataset.ratings)
-    notes += doubts(dataset, stored)
-    return Reading(dataset, described, repeated, bad_rows, notes)
+    notes += _warnings(dataset, stored)
+    return ReadResult(dataset, described, repeated, bad_rows, notes)
 
 
 def _check_rows(tables: Sequence[Table], skip_bad_rows: bool) -> None:
@@ -115,8 +115,8 @@ def _leave_out_negative(
         yield problem
 
 
-def _scale(
-    found: Sequence[Found],
+def _settle_scale(
+    parsed: Sequence[ParsedSource],
     stated: Sequence[Settings],
     given: Scale | None,
     stored: GraphView,
@@ -130,7 +130,7 @@ def _scale(
             " graph, and none is converted. Use another --db, or state one --scale for all.",
             "scale",
         )
-    rated = [each for each in found if each.ratings.count()]
+    rated = [each for each in parsed if each.ratings.count()]
     scale = given or next(iter(known), None)
     if not scale:
         good = [each.good_rows(each.ratings.to_frame())["rating"] for each in rated]
@@ -148,7 +148,7 @@ def _scale(
                 f"is not a rating from {scale}. If the scale is another, state it with --scale"
             )
             each.table.reject(
-                ~each.ratings.is_between(*scale), each.layout.columns["rating"], problem
+                ~each.ratings.is_between(*scale), each.column_map.columns["rating"], problem
             )
     if (given or stated) and scale != stored.settings.scale:
         _check_fit(stored.rows("ratings")["rating"], scale, "A stored rating")
@@ -160,11 +160,11 @@ def _check_fit(ratings: pl.Series, scale: Scale, what: str) -> None:
         raise InputError(f"{what} is {misfits[0]:g}, which is not in {scale}.", "scale")
 
 
-def _parts(found: Sequence[Found], stored: GraphView) -> dict[str, list[pl.DataFrame]]:
+def _parts(parsed: Sequence[ParsedSource], stored: GraphView) -> dict[str, list[pl.DataFrame]]:
     parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
     spelled: dict[str, str] = {}
     # TMDB's credits come last, since they find their items by the ids that other tables give.
-    for each in sorted(found, key=lambda each: each.layout.kind == "TMDB credits"):
+    for each in sorted(parsed, key=lambda each: each.column_map.kind == "TMDB credits"):
         for name, frame in _parts_of(each, stored, parts["items"]):
             if name == "genres" and not each.settings:
                 if not spelled:
@@ -177,17 +177,19 @@ def _parts(found: Sequence[Found], stored: GraphView) -> dict[str, list[pl.DataF
     return {name: frames for name, frames in parts.items() if frames}
 
 
-def _parts_of(found: Found, stored: GraphView, items: Sequence[pl.DataFrame]) -> contents.Parts:
-    if found.table is None:
-        return iter(found.frames.items())
-    kind = found.layout.kind
-    frame = found.table.good_rows(found.frames[kind])
-    if found.settings:
+def _parts_of(
+    source: ParsedSource, stored: GraphView, items: Sequence[pl.DataFrame]
+) -> contents.Parts:
+    if source.table is None:
+        return iter(source.frames.items())
+    kind = source.column_map.kind
+    frame = source.table.good_rows(source.frames[kind])
+    if source.settings:
         return iter([(kind, frame)])
     if kind == "TMDB credits":
         known = Dataset.of(items=_joined([stored.rows("items"), *items])).items
-        return contents.tmdb_parts(found.table, frame, known)
-    return contents.parts_of(found.layout, frame)
+        return contents.tmdb_parts(source.table, frame, known)
+    return contents.parts_of(source.column_map, frame)
 
 
 def _joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -197,15 +199,15 @@ def _joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([frame.with_columns(ids) for frame in frames], how="diagonal_relaxed")
 
 
-def _described(found: Found) -> Source:
-    kind, columns = found.layout
-    if found.table is None:
-        return Source(found.name, kind, sum(map(len, found.frames.values())), columns)
-    ignored = tuple(column for column in found.table.columns if column not in columns.values())
-    return Source(found.name, kind, len(found.table), columns, ignored)
+def _described(source: ParsedSource) -> Source:
+    kind, columns = source.column_map
+    if source.table is None:
+        return Source(source.name, kind, sum(map(len, source.frames.values())), columns)
+    ignored = tuple(column for column in source.table.columns if column not in columns.values())
+    return Source(source.name, kind, len(source.table), columns, ignored)
 
 
-def doubts(dataset: Dataset, stored: GraphView) -> Iterator[str]:
+def _warnings(dataset: Dataset, stored: GraphView) -> Iterator[str]:
     for ids in (dataset.users["user"], dataset.items["item"]):
         loose = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars(".,")
         if len(alike := loose.filter(loose.is_duplicated())):
@@ -229,16 +231,16 @@ def doubts(dataset: Dataset, stored: GraphView) -> Iterator[str]:
         )
 
 
-def _link_items(found: list[Found], stored: GraphView) -> None:
+def _link_items(parsed: list[ParsedSource], stored: GraphView) -> None:
     """Give a catalogue with ids of its own the graph's ids, and reject ids that conflict."""
-    frames = [frame for each in found for frame in each.frames.values()]
-    if not any(map(_has_bare_id, found)) and not any(
+    frames = [frame for each in parsed for frame in each.frames.values()]
+    if not any(map(_has_bare_id, parsed)) and not any(
         name in frame for frame in frames for name in EXTERNAL_IDS
     ):
         return
     known = stored.rows("items").select("item", *EXTERNAL_IDS)
-    for each in sorted(found, key=_has_bare_id):
-        kind = "items" if "items" in each.frames else each.layout.kind
+    for each in sorted(parsed, key=_has_bare_id):
+        kind = "items" if "items" in each.frames else each.column_map.kind
         frame = each.frames[kind]
         if _has_bare_id(each):
             frame = each.frames[kind] = _with_known_ids(each, frame, known)
@@ -249,8 +251,8 @@ def _link_items(found: list[Found], stored: GraphView) -> None:
             known = pl.concat([known, each.good_rows(ids).drop_nulls("item")], how="diagonal")
 
 
-def _has_bare_id(found: Found) -> bool:
-    return found.layout.kind == "items" and plain(found.layout.columns["item"]) == "id"
+def _has_bare_id(source: ParsedSource) -> bool:
+    return source.column_map.kind == "items" and plain(source.column_map.columns["item"]) == "id"
 
 
 def _lookup(keys: pl.Series, known: pl.DataFrame, wanted: str) -> pl.Series:
@@ -259,7 +261,7 @@ def _lookup(keys: pl.Series, known: pl.DataFrame, wanted: str) -> pl.Series:
     return keys.to_frame().join(pairs, on=keys.name, how="left", maintain_order="left")[wanted]
 
 
-def _with_known_ids(found: Found, frame: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+def _with_known_ids(source: ParsedSource, frame: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     """A column called `id` does not say whose id it is. Rows that match no item get none."""
     own = frame["item"].cast(pl.String)
     if external := [frame[name] for name in EXTERNAL_IDS if name in frame]:
@@ -268,9 +270,9 @@ def _with_known_ids(found: Found, frame: pl.DataFrame, known: pl.DataFrame) -> p
     else:
         items = _lookup(own.alias("tmdb_id"), known, "item")
         is_foreign = items.count() > max(own.is_in(known["item"].implode()).sum(), 1)
-    if not is_foreign or found.table is None:
+    if not is_foreign or source.table is None:
         return frame
-    found.table.notes.append(
+    source.table.notes.append(
         "has ids of its own, so its items were found by their IMDb or TMDB ids."
         f" Rows that match no item, and were left out: {items.null_count():,}"
     )
@@ -278,19 +280,19 @@ def _with_known_ids(found: Found, frame: pl.DataFrame, known: pl.DataFrame) -> p
 
 
 def _check_external_ids(
-    found: Found, items: pl.Series, ids: pl.Series, known: pl.DataFrame
+    source: ParsedSource, items: pl.Series, ids: pl.Series, known: pl.DataFrame
 ) -> None:
     earlier = _lookup(items, known, ids.name)
     conflicts, agreements = (ids != earlier).sum(), (ids == earlier).sum()
-    if conflicts > (0 if found.table is None else max(agreements, 1)):
+    if conflicts > (0 if source.table is None else max(agreements, 1)):
         raise InputError(
-            f"{found.name} uses the same ids for other items than the graph or another file does:"
+            f"{source.name} uses the same ids for other items than the graph or another file does:"
             f" item {items.filter(ids != earlier)[0]!r} has another {ids.name}. Import the files"
             " together into a new --db. There, a catalogue whose own ids are in a column called id"
             f" is matched by its {ids.name}.",
             "file",
         )
-    if found.table is not None:
+    if source.table is not None:
         first = earlier.fill_null(_lookup(items, pl.DataFrame([items, ids]), ids.name))
         problem = f"is not the {ids.name} that this item has already"
-        found.table.reject(ids != first, found.layout.columns[ids.name], problem)
+        source.table.reject(ids != first, source.column_map.columns[ids.name], problem)

@@ -72,7 +72,7 @@ def _lines(text: str) -> list[str]:
 
 def _fit(separator: str, sample: Sequence[Row], shape: Shape) -> tuple[int, bool, float, int]:
     """The right separator finds the header, and then gives most rows the same width."""
-    data = [cells for line, cells in sample if line > shape.after and headers.filled(cells)]
+    data = [cells for line, cells in sample if line > shape.after and headers.filled_width(cells)]
     widths = Counter(map(len, data))
     width, count = widths.most_common(1)[0] if widths else (len(shape.columns), 0)
     agreement = count / max(widths.total(), 1) if width > 1 else 0.0

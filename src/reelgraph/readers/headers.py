@@ -34,14 +34,14 @@ class Shape(NamedTuple):
     known: int = 0
 
 
-def filled(cells: Sequence[str]) -> int:
+def filled_width(cells: Sequence[str]) -> int:
     """The number of cells, without empty ones at the end."""
     return next((len(cells) - n for n, cell in enumerate(reversed(cells)) if cell.strip()), 0)
 
 
 def find_shape(sample: Sequence[Row], names: Collection[str]) -> Shape:
     """The header is the row with most usual names, or else a first row of words above numbers."""
-    rows = [(line, cells) for line, cells in sample if filled(cells)]
+    rows = [(line, cells) for line, cells in sample if filled_width(cells)]
     if rows:
         line, cells = max(rows, key=lambda row: count_names(row[1], names))
         if (known := count_names(cells, names)) > 1:
@@ -50,9 +50,9 @@ def find_shape(sample: Sequence[Row], names: Collection[str]) -> Shape:
         rows.pop(0)
     if not rows:
         return Shape([], max((line for line, _ in sample), default=0), False)
-    width = Counter(filled(cells) for _, cells in rows).most_common(1)[0][0]
+    width = Counter(filled_width(cells) for _, cells in rows).most_common(1)[0][0]
     # Rows of one cell above a wider header are its title.
-    top = next(n for n, (_, cells) in enumerate(rows) if filled(cells) >= min(width, 2))
+    top = next(n for n, (_, cells) in enumerate(rows) if filled_width(cells) >= min(width, 2))
     line, cells = rows[top]
     if len(cells) > 2 and {len(row) for _, row in rows} == {len(cells)} and _counts_up(cells):
         raise InputError(
@@ -63,7 +63,7 @@ def find_shape(sample: Sequence[Row], names: Collection[str]) -> Shape:
     known = count_names(cells, names)
     if _is_header(cells, known, [cells for _, cells in rows[top + 1 :]]):
         return Shape(distinct_names(cells), line, True, known)
-    width = max(width, filled(rows[0][1]))
+    width = max(width, filled_width(rows[0][1]))
     return Shape([str(n + 1) for n in range(width)], rows[0][0] - 1, False)
 
 
@@ -74,7 +74,7 @@ def _counts_up(cells: Sequence[str]) -> bool:
 def _is_header(cells: Sequence[str], known: int, below: Sequence[Sequence[str]]) -> bool:
     has_digit = re.compile(r"\d").search
     # Above a matrix, only the corner is a name or empty. The other cells are ids.
-    if filled(cells) > 2 and (count_names(cells[:1]) or not cells[0].strip()):
+    if filled_width(cells) > 2 and (count_names(cells[:1]) or not cells[0].strip()):
         return True
     if any(map(has_digit, cells)):
         return False
@@ -109,7 +109,7 @@ def check_size(name: str, width: int, lines: int = 0, size: int = 0) -> None:
 def frame_of(rows: Iterable[Row], columns: Sequence[str], faults: list[Fault]) -> pl.DataFrame:
     width, lines, kept = len(columns), [], []
     for line, cells in rows:
-        if len(cells) > width and (count := filled(cells)) > width:
+        if len(cells) > width and (count := filled_width(cells)) > width:
             problem = f"has {count} cells, not {width}. Put quotes around a cell with a separator"
             faults.append((line, " | ".join(cells), problem))
         elif cells:
@@ -123,7 +123,7 @@ def table_of(
     name: str, parts: Iterable[pl.DataFrame], shape: Shape, faults: list[Fault], unit: str = "line"
 ) -> Table:
     """Join frames of text, each with a LINE column. `faults` may grow while they are made."""
-    frame = _joined(parts)
+    frame = _concatenated(parts)
     frame = _without_filler(frame, shape) if frame.width > 1 else frame.clear()
     table = Table(name, frame.drop(LINE), frame[LINE], shape.has_header, unit)
     table.reject_lines(faults)
@@ -135,7 +135,7 @@ def table_of(
     return table
 
 
-def _joined(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+def _concatenated(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """Columns whose values repeat become Enums: a quarter of the memory, and read per value."""
     repeating: dict[str, pl.Categorical] | None = None
     frames = []

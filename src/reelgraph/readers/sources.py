@@ -14,8 +14,8 @@ from reelgraph.domain.dataset import SCHEMAS, Dataset
 from reelgraph.domain.errors import InputError, suggest
 from reelgraph.domain.records import Scale, Settings
 from reelgraph.readers import exports, feedback, matrices
-from reelgraph.readers.archives import File, reading
-from reelgraph.readers.columns import HEADERLESS, Columns, UnknownLayoutError, layout_of
+from reelgraph.readers.archives import File, as_input_errors
+from reelgraph.readers.columns import HEADERLESS, ColumnMap, UnknownTableError, map_columns
 from reelgraph.readers.contents import read_columns
 from reelgraph.readers.formats import as_file, frame_table, read_tables
 from reelgraph.readers.names import USUAL_NAMES, stem
@@ -59,14 +59,14 @@ class Graph(NamedTuple):
     dataset: Dataset
 
 
-class Found(NamedTuple):
+class ParsedSource(NamedTuple):
     """A table that was read, or, with no `table`, a whole graph.
 
     Only graphs and their exports have `settings`, and their `frames` are named as a dataset's.
     """
 
     name: str
-    layout: Columns
+    column_map: ColumnMap
     frames: dict[str, pl.DataFrame]
     table: Table | None = None
     settings: Settings | None = None
@@ -80,7 +80,7 @@ class Found(NamedTuple):
         return frame if self.table is None else self.table.good_rows(frame)
 
 
-class Gatherer:
+class SourceParser:
     def __init__(self, options: Options) -> None:
         columns, negative = options.columns, options.negative
         if not isinstance(columns, Mapping):
@@ -99,12 +99,12 @@ class Gatherer:
         self.named = {m: None if name is None else str(name) for m, name in options.columns.items()}
         self.notes: list[str] = []
 
-    def gather(self, sources: Sequence[Any]) -> list[Found]:
+    def parse(self, sources: Sequence[Any]) -> list[ParsedSource]:
         if not sources:
             raise InputError("Name a file, folder or table to import.", "file")
-        with reading("the source"):
+        with as_input_errors("the source"):
             found = [each for source in sources for each in self._from_source(source)]
-        used = {meaning for each in found for meaning in each.layout.columns}
+        used = {meaning for each in found for meaning in each.column_map.columns}
         tables = [each.table for each in found if each.table is not None]
         for meaning, name in self.named.items():
             if name and not (meaning in used and any(table.find(name) for table in tables)):
@@ -119,38 +119,44 @@ class Gatherer:
                 raise InputError(f"No table has a column {name!r} for --negative.", "negative")
         return found
 
-    def _from_source(self, source: Any) -> list[Found]:
+    def _from_source(self, source: Any) -> list[ParsedSource]:
         if isinstance(source, Graph):
             name, dataset = source
-            return [Found(name, Columns("a graph", {}), dataset.tables(), None, dataset.settings)]
+            return [
+                ParsedSource(
+                    name, ColumnMap("a graph", {}), dataset.tables(), None, dataset.settings
+                )
+            ]
         if isinstance(source, str | os.PathLike) and (path := Path(source).expanduser()).is_dir():
             return self._from_files(str(source), _files_in(path))
         if (file := as_file(source)) is None:
-            return self._understood(frame_table(source))
+            return self._parse_table(frame_table(source))
         if (members := file.members()) is not None:
             return self._from_files(file.name, members)
         beside = (file.path.with_name(n) for n in (exports.MANIFEST, "u.genre") if file.path)
         helpers = {path.name: File.at(path) for path in beside if path.is_file()}
         if exports.MANIFEST in helpers and stem(file.name) in SCHEMAS:
             return list(self._from_export(helpers[exports.MANIFEST], [file]))
-        tables = self._tables(file, helpers)
+        tables = self._read_tables(file, helpers)
         if len(tables) == 1:
-            return self._understood(tables[0])
-        return self._chosen(file.name, iter(tables))
+            return self._parse_table(tables[0])
+        return self._parse_known_tables(file.name, iter(tables))
 
-    def _from_files(self, name: str, files: Sequence[File]) -> list[Found]:
+    def _from_files(self, name: str, files: Sequence[File]) -> list[ParsedSource]:
         by_name = {_base_name(file): file for file in files}
         files = _data_files(files)
         if exports.MANIFEST in by_name:
             return list(self._from_export(by_name[exports.MANIFEST], files, whole=True))
-        if len(files) == 1 and len(tables := self._tables(files[0], by_name)) == 1:
-            return self._understood(tables[0])
+        if len(files) == 1 and len(tables := self._read_tables(files[0], by_name)) == 1:
+            return self._parse_table(tables[0])
         filled = [file for file in files if file.size or "rating" in stem(file.name)]
-        return self._chosen(name, (t for file in filled for t in self._tables(file, by_name)))
+        return self._parse_known_tables(
+            name, (t for file in filled for t in self._read_tables(file, by_name))
+        )
 
     def _from_export(
         self, manifest: File, files: Sequence[File], *, whole: bool = False
-    ) -> Iterator[Found]:
+    ) -> Iterator[ParsedSource]:
         settings = exports.read_manifest(manifest)
         tables = {stem(file.name): file for file in files if stem(file.name) in SCHEMAS}
         if whole and (missing := [name for name in SCHEMAS if name not in tables]):
@@ -161,10 +167,10 @@ class Gatherer:
         for name, file in tables.items():
             self.progress(f"Reading {file.name}", None)
             table, frame = exports.read_exported(file)
-            layout = Columns(name, {column: column for column in frame.columns})
-            yield Found(file.name, layout, {name: frame}, table, settings)
+            column_map = ColumnMap(name, {column: column for column in frame.columns})
+            yield ParsedSource(file.name, column_map, {name: frame}, table, settings)
 
-    def _tables(self, file: File, beside: dict[str, File]) -> list[Table]:
+    def _read_tables(self, file: File, beside: dict[str, File]) -> list[Table]:
         def on_bytes(done: int) -> None:
             self.progress(f"Reading {file.name}", done / file.size if done <= file.size else None)
 
@@ -179,7 +185,7 @@ class Gatherer:
             return [_with_named_genres(tables[0], read_tables(beside["u.genre"])[0])]
         return tables
 
-    def _chosen(self, name: str, tables: Iterator[Table]) -> list[Found]:
+    def _parse_known_tables(self, name: str, tables: Iterator[Table]) -> list[ParsedSource]:
         """Among the files of a folder or the sheets of a workbook, pass over what is no data."""
         found, refusals = [], []
         for table in tables:
@@ -187,33 +193,35 @@ class Gatherer:
                 refusals.append(f"{table.name} has no header. To import it, name it by itself.")
                 continue
             try:
-                found += self._understood(table)
-            except UnknownLayoutError as error:
+                found += self._parse_table(table)
+            except UnknownTableError as error:
                 refusals.append(str(error))
         if not found:
             why = refusals[0] if refusals else "It has no CSV, JSON, Parquet or workbook file."
-            raise InputError(f"Found nothing to import in {name}. {why}", "file")
+            raise InputError(f"ParsedSource nothing to import in {name}. {why}", "file")
         self.notes += [f"Passed over: {refusal}" for refusal in refusals]
         return found
 
-    def _understood(self, table: Table) -> list[Found]:
+    def _parse_table(self, table: Table) -> list[ParsedSource]:
         if not len(table):
             table.check()
         options, scale = self.options, self.options.scale
         is_matrix = bool(options.matrix) and matrices.is_matrix(table)
         if options.matrix and is_matrix:
             matrices.unpivot(table, options.matrix, without_zeros=options.zeros == "unrated")
-        layout = layout_of(table, self.named)
-        frame = read_columns(table, layout, options.dates)
-        if layout.kind == "interactions":
-            spare = [column for column in table.columns if column not in layout.columns.values()]
+        column_map = map_columns(table, self.named)
+        frame = read_columns(table, column_map, options.dates)
+        if column_map.kind == "interactions":
+            spare = [
+                column for column in table.columns if column not in column_map.columns.values()
+            ]
             frame = frame.with_columns(feedback.read_signals(table, spare, options.negative))
-        elif layout.kind == "ratings" and options.zeros == "unrated":
+        elif column_map.kind == "ratings" and options.zeros == "unrated":
             frame = frame.with_columns(pl.col("rating").replace(0, None))
-        elif layout.kind == "ratings" and not (options.zeros or (scale and scale.low <= 0)):
+        elif column_map.kind == "ratings" and not (options.zeros or (scale and scale.low <= 0)):
             ratings = table.good_rows(frame.select("rating"))["rating"]
             feedback.refuse_unclear_zeros(table.name, ratings, in_matrix=is_matrix)
-        return [Found(table.name, layout, {layout.kind: frame}, table)]
+        return [ParsedSource(table.name, column_map, {column_map.kind: frame}, table)]
 
 
 def _base_name(file: File) -> str:

@@ -89,7 +89,7 @@ class Table:
 
     def numbers(self, column: str) -> pl.Series:
         numbers = per_value(self.cells[column], values.as_numbers)
-        self.reject(self._said(column, numbers, blank_only=True), column, "is not a number")
+        self.reject(self._unread(column, numbers, blank_only=True), column, "is not a number")
         return numbers
 
     def whole_numbers(self, column: str) -> pl.Series:
@@ -101,7 +101,7 @@ class Table:
         """An item is worth keeping without its year, so one that cannot be read is no fault."""
         years = per_value(self.cells[column], values.as_numbers if self.verbatim else as_years)
         years = years.set((years % 1 != 0) | ~years.is_between(0, MAX_YEAR), None).cast(pl.Int64)
-        if len(odd := self.cells[column].filter(self._said(column, years))):
+        if len(odd := self.cells[column].filter(self._unread(column, years))):
             self.notes.append(
                 f"has years that were left unknown: {len(odd):,}, such as {odd[0]!r:.80}"
             )
@@ -127,7 +127,7 @@ class Table:
 
     def checked(self, column: str, read: pl.Series, problem: str) -> pl.Series:
         """Reject the cells that say something and yet were read as null."""
-        self.reject(self._said(column, read), column, problem)
+        self.reject(self._unread(column, read), column, problem)
         return read
 
     def reject(self, mask: pl.Series, column: str, problem: str | pl.Series) -> None:
@@ -169,7 +169,7 @@ class Table:
         faults = pl.concat([pl.DataFrame(schema=_FAULT), *self._faults], how="vertical_relaxed")
         return faults.unique("line", keep="first").sort("line")
 
-    def _said(self, column: str, read: pl.Series, *, blank_only: bool = False) -> pl.Series:
+    def _unread(self, column: str, read: pl.Series, *, blank_only: bool = False) -> pl.Series:
         unread = read.is_null()
         if not unread.any():
             return unread

@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 
 from reelgraph.runtime.compiler import Array
 from reelgraph.search import spelling
-from reelgraph.search.spelling import Name, Title, gist, tight
+from reelgraph.search.spelling import Name, Title, key_words, without_spaces
 
 # How well a name fits: it is the item's main name; another of its names, or one less an article;
 # or alike enough to count when the year is the same too.
@@ -18,7 +18,7 @@ SAME, VARIANT, ALIKE = range(3)
 LETTERS_PER_TYPO = 12
 
 
-class _Year(NamedTuple):
+class _YearIndex(NamedTuple):
     """The items of one year, by the keys of their whole and of their shortened names."""
 
     whole: dict[str, list[int]]
@@ -37,7 +37,7 @@ class Matcher:
         hashes = np.fromiter((hash(_key(name)) for name in names), np.int64, len(names))
         order = hashes.argsort()
         self._hashes, self._owners = hashes[order], owners[order]
-        self._by_year: dict[int, _Year] = {}
+        self._by_year: dict[int, _YearIndex] = {}
 
     def match(self, title: str, year: int | None, exists: Callable[[int], bool]) -> list[int]:
         """The items that fit best: none, the one, or several that nothing tells apart."""
@@ -81,7 +81,7 @@ class Matcher:
                 if _digits(other) == _digits(key):
                     yield from of_year.whole[other]
 
-    def _of_year(self, year: int) -> _Year:
+    def _of_year(self, year: int) -> _YearIndex:
         if year not in self._by_year:
             whole, short = defaultdict(list), defaultdict(list)
             for item in np.flatnonzero(self._years == year).tolist():
@@ -89,12 +89,12 @@ class Matcher:
                     whole[_key(spelling.fold(text))].append(item)
                     for name in spelling.shortenings(text, subtitle=True):
                         short[_key(name)].append(item)
-            self._by_year[year] = _Year(whole, short, list(whole))
+            self._by_year[year] = _YearIndex(whole, short, list(whole))
         return self._by_year[year]
 
 
 def _key(name: Name) -> str:
-    return "".join(gist(name))
+    return "".join(key_words(name))
 
 
 def _digits(key: str) -> str:
@@ -102,7 +102,7 @@ def _digits(key: str) -> str:
 
 
 def _fit(wanted: list[Name], known: list[Name]) -> int:
-    if list(map(tight, wanted)) == list(map(tight, known[: len(wanted)])):
+    if list(map(without_spaces, wanted)) == list(map(without_spaces, known[: len(wanted)])):
         return SAME
     is_known = (any(_is_variant(name, other) for other in known) for name in wanted)
     return VARIANT if all(is_known) else ALIKE

@@ -8,7 +8,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from reelgraph.runtime.compiler import Array
-from reelgraph.search.spelling import ARTICLES, SHORT, Name, tight, without_article
+from reelgraph.search.spelling import ARTICLES, SHORT, Name, without_article, without_spaces
 
 # Scores come in few steps, so that popularity decides among names that fit about equally.
 WHOLE, WHOLE_BUT_ARTICLE, START, EVERY_WORD, RUN_TOGETHER = 1.0, 0.95, 0.9, 0.8, 0.75
@@ -27,7 +27,7 @@ class Searcher:
         bare = list(map(without_article, names))
         self._names = names
         self._has_article = np.array(list(map(str.__ne__, names, bare)), np.bool_)
-        keys = list(map(tight, bare))
+        keys = list(map(without_spaces, bare))
         order = sorted(range(len(keys)), key=keys.__getitem__)
         self._keys, self._key_names = [keys[name] for name in order], np.array(order, np.intp)
 
@@ -36,7 +36,7 @@ class Searcher:
         places = {word: place for place, word in enumerate(self._words)}
         codes = np.fromiter(map(places.__getitem__, words), np.uint32, len(words))
         counts = np.array([name.count(" ") + 1 for name in names], np.intp)
-        self._holders = np.arange(len(names), dtype=np.uint32).repeat(counts)[codes.argsort()]
+        self._postings = np.arange(len(names), dtype=np.uint32).repeat(counts)[codes.argsort()]
         self._starts = np.append(0, np.bincount(codes).cumsum())
         self._lengths = np.array([name.count(" ") + 1 for name in bare], np.uint16)
 
@@ -44,18 +44,18 @@ class Searcher:
         """From 0 to 1, by name."""
         bare = without_article(text)
         scores = self._by_words(bare.split()[:MAX_WORDS])
-        key = tight(bare)
+        key = without_spaces(bare)
         first, last = _span(self._keys, key)
         begun = self._key_names[first:last]
         scores[begun] = np.where(scores[begun] > RUN_TOGETHER, START, RUN_TOGETHER)
         for name in self._key_names[first : bisect_left(self._keys, key + "\0")].tolist():
-            if tight(self._names[name]) == tight(text):
+            if without_spaces(self._names[name]) == without_spaces(text):
                 scores[name] = WHOLE
             else:
                 scores[name] = WHOLE_BUT_ARTICLE if bare == text else START
         if text in ARTICLES:
-            holders = np.flatnonzero((scores > 0) & self._has_article)
-            scores[holders] = np.maximum(scores[holders], START)
+            with_article = np.flatnonzero((scores > 0) & self._has_article)
+            scores[with_article] = np.maximum(scores[with_article], START)
         return scores
 
     def _by_words(self, words: list[str]) -> Array:
@@ -64,8 +64,8 @@ class Searcher:
         total = np.zeros(len(self._names), np.float32)
         for place, (word, weight) in enumerate(zip(words, weights, strict=True), 1):
             worth = np.zeros_like(total)
-            for first, last, value in sorted(self._meetings(word), key=lambda each: each[2]):
-                worth[self._holders[self._starts[first] : self._starts[last]]] = value
+            for first, last, value in sorted(self._word_matches(word), key=lambda each: each[2]):
+                worth[self._postings[self._starts[first] : self._starts[last]]] = value
             if place > 1 and len(word) == 4 and word.isdecimal():
                 worth[self._years == int(word)] = 1.0
             total += worth * (weight / sum(weights))
@@ -74,7 +74,7 @@ class Searcher:
         scores[scores < LOWEST] = 0
         return scores
 
-    def _meetings(self, word: str) -> Iterator[tuple[int, int, float]]:
+    def _word_matches(self, word: str) -> Iterator[tuple[int, int, float]]:
         """The ranges of known words that this one may stand for, each with its worth."""
         yield *_span(self._words, word), BEGUN
         short = SHORT.get(word, word)

@@ -105,7 +105,7 @@ def parse(title: str) -> Title:
     return Title([fold(text) for text in texts], year)
 
 
-def tight(name: Name) -> str:
+def without_spaces(name: Name) -> str:
     """Without spaces, which people put differently: Spider-Man, Spiderman."""
     return name.replace(" ", "")
 
@@ -115,7 +115,7 @@ def without_article(name: Name) -> Name:
     return rest if rest and first in ARTICLES else name
 
 
-def gist(name: Name) -> list[str]:
+def key_words(name: Name) -> list[str]:
     """The words that two spellings of a title share: `the godfather part ii` is `godfather 2`."""
     words = without_article(name).split()
     if len(words) == 1:  # Nine is not 9, nor is X 10.
@@ -141,4 +141,4 @@ def shortenings(text: str, *, subtitle: bool) -> list[Name]:
 
 
 def _is_number(text: str) -> bool:
-    return all(DIGITS.get(word, word).isdigit() for word in gist(fold(text)))
+    return all(DIGITS.get(word, word).isdigit() for word in key_words(fold(text)))

@@ -13,7 +13,7 @@ from reelgraph.snapshot.texts import Texts
 if TYPE_CHECKING:
     from reelgraph.readers.table import BadRow
 
-Why: TypeAlias = Literal["not found", "several", "not a film"]
+UnmatchedReason: TypeAlias = Literal["not found", "several", "not a film"]
 
 
 class Entry(NamedTuple):
@@ -38,7 +38,7 @@ class Unmatched(NamedTuple):
     line: int
     title: str
     year: int | None
-    reason: Why
+    reason: UnmatchedReason
     candidates: tuple[Match, ...] = ()
 
 
@@ -92,7 +92,7 @@ class RowMatcher:
         ]
         return fits.count(True) > fits.count(False)
 
-    def weigh_ids(self, entries: Iterable[Entry]) -> None:
+    def check_ids(self, entries: Iterable[Entry]) -> None:
         """Where years contradict half of the ids, the others fit only by chance."""
         items = ((e.year, self._catalogue.ids.find(e.item)) for e in entries if e.item)
         fits = [self._same_year(year, item) for year, item in items if item is not None]

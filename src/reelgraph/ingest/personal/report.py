@@ -6,10 +6,10 @@ from reelgraph.domain.records import NO_TIME, Rating, Scale
 from reelgraph.ingest.personal.matches import Entry, FileReport, RowMatcher, Unmatched
 from reelgraph.ingest.personal.sites import (
     find_columns,
-    layout_of,
     missing_column,
     read_entries,
     rows_of,
+    site_of,
 )
 from reelgraph.readers.table import Table
 from reelgraph.readers.times import DateOrder
@@ -27,13 +27,13 @@ def match_table(
     skip_bad_rows: bool,
 ) -> FileReport:
     """The report of a dry run."""
-    snapshot, layout, matcher = titles.snapshot, layout_of(table), RowMatcher(titles)
-    scale = scale or layout.scale or snapshot.scale
-    columns = find_columns(table, layout, named, matcher)
+    snapshot, site, matcher = titles.snapshot, site_of(table), RowMatcher(titles)
+    scale = scale or site.scale or snapshot.scale
+    columns = find_columns(table, site, named, matcher)
     if snapshot.settings.scale and not columns["rating"]:
         raise missing_column(table, "rating")
     table = rows_of(user, table, columns["user"])
-    entries = read_entries(table, layout, columns, scale, dates)
+    entries = read_entries(table, site, columns, scale, dates)
     if not skip_bad_rows:
         table.check("Nothing is stored. To store the other rows, use --skip-bad-rows.")
 
@@ -51,7 +51,7 @@ def match_table(
     if rated and (scale.zero, scale.high) != (snapshot.scale.zero, snapshot.scale.high):
         notes.append(f"Ratings are converted to this database's scale, {snapshot.scale}.")
 
-    matcher.weigh_ids(entries)
+    matcher.check_ids(entries)
     latest: dict[int, Entry] = {}
     unmatched = []
     for entry in sorted(entries, key=lambda e: NO_TIME if e.timestamp is None else e.timestamp):
@@ -74,7 +74,7 @@ def match_table(
         for item, entry in sorted(latest.items(), key=lambda pair: pair[1].line)
     )
     return FileReport(
-        layout=layout.name,
+        layout=site.name,
         scale=scale if rated else None,
         rows=rows,
         stored=0,

@@ -23,7 +23,7 @@ _SAMPLE_ROWS = 200
 _MIN_SHARE_OF_TITLES = 0.2
 
 # The column that has each meaning. None: no column has it.
-Columns: TypeAlias = dict[str, str | None]
+FoundColumns: TypeAlias = dict[str, str | None]
 
 
 class Site(NamedTuple):
@@ -128,13 +128,13 @@ def _with_inner_fields(table: Table) -> Table:
     return replace(table, cells=table.cells.with_columns(**inner))
 
 
-def layout_of(table: Table) -> Site:
+def site_of(table: Table) -> Site:
     return next((site for site in _SITES if all(map(table.find, site.columns))), TYPED)
 
 
 def find_columns(
-    table: Table, layout: Site, named: Mapping[str, str | int | None], matcher: RowMatcher
-) -> Columns:
+    table: Table, site: Site, named: Mapping[str, str | int | None], matcher: RowMatcher
+) -> FoundColumns:
     """By the names that the caller gave, then by usual names, then by what the cells hold."""
     found = _stated(table, named)
 
@@ -142,7 +142,7 @@ def find_columns(
         return meaning not in named and not found[meaning]
 
     for meaning, usual in _NAMES.items():
-        names = [layout.names[meaning]] if meaning in layout.names else usual
+        names = [site.names[meaning]] if meaning in site.names else usual
         columns = filter(None, map(table.find, names))
         found.setdefault(meaning, next((c for c in columns if c not in found.values()), None))
     free = [column for column in table.columns if column not in found.values()]
@@ -170,7 +170,7 @@ def find_columns(
         found |= {meaning: found["key"] for meaning in ("title", "item") if is_open(meaning)}
         found["key"] = None
 
-    spare = [c for c in table.columns if c not in found.values()] if layout is TYPED else []
+    spare = [c for c in table.columns if c not in found.values()] if site is TYPED else []
     samples = {column: _sample(table, column) for column in spare}
     # Small numbers may be ratings, but just as well ranks, counts or other people's averages.
     small = [column for column in spare if _mostly(as_numbers(samples[column]) <= 10)]
@@ -195,10 +195,10 @@ def find_columns(
     return found
 
 
-def _stated(table: Table, named: Mapping[str, str | int | None]) -> Columns:
+def _stated(table: Table, named: Mapping[str, str | int | None]) -> FoundColumns:
     if not isinstance(named, Mapping):
         raise InputError('columns must map meanings to names: {"title": "Film"}.', "columns")
-    found: Columns = {"finished": None} if "timestamp" in named else {}
+    found: FoundColumns = {"finished": None} if "timestamp" in named else {}
     for meaning, name in named.items():
         if meaning not in _MEANINGS:
             choices = suggest(str(meaning), _MEANINGS)
@@ -213,7 +213,7 @@ def _stated(table: Table, named: Mapping[str, str | int | None]) -> Columns:
 
 def missing_column(table: Table, meaning: str) -> InputError:
     advice = f"Name it, as in {flag(meaning)}" + (f" or {flag('item')}" * (meaning == "title"))
-    if layout_of(table).name == "Letterboxd":
+    if site_of(table).name == "Letterboxd":
         advice = "From Letterboxd, give ratings.csv"
     return InputError(
         f"{table.name} has no {meaning} column that is known by its name; it has"
@@ -236,7 +236,7 @@ def _rating_column(table: Table, free: list[str]) -> str | None:
     return rivals[0] if rivals else None
 
 
-def _find_titles(table: Table, spare: list[str], found: Columns, matcher: RowMatcher) -> None:
+def _find_titles(table: Table, spare: list[str], found: FoundColumns, matcher: RowMatcher) -> None:
     """The column of words in which the catalogue knows most titles, whatever it is called."""
     words = {
         column: cells.drop_nulls().unique()
@@ -287,7 +287,7 @@ def rows_of(user: str | None, table: Table, column: str | None) -> Table:
 
 
 def read_entries(
-    table: Table, layout: Site, columns: Columns, scale: Scale, dates: DateOrder | None
+    table: Table, site: Site, columns: FoundColumns, scale: Scale, dates: DateOrder | None
 ) -> list[Entry]:
     """The good rows. The others are recorded in the table."""
     blank = pl.repeat(None, len(table), dtype=pl.String, eager=True)
@@ -319,15 +319,15 @@ def read_entries(
         "imdb_id": text("imdb_id").str.extract(r"(?i)(?:^|tt)(\d+)(?:/|\.0$|$)"),
         "tmdb_id": text("tmdb_id").str.strip_suffix(".0"),
         "is_film": is_film,
-        "rating": _ratings(table, rating, layout, scale) if rating else blank,
+        "rating": _ratings(table, rating, site, scale) if rating else blank,
         "timestamp": times,
     }
     return list(map(Entry._make, table.good_rows(pl.DataFrame(fields)).iter_rows()))
 
 
-def _ratings(table: Table, column: str, layout: Site, scale: Scale) -> pl.Series:
-    ratings = table.numbers(column).replace(layout.unrated, None)
-    if layout.name == "Netflix" and (thumbs := table.find("thumbs value")):
+def _ratings(table: Table, column: str, site: Site, scale: Scale) -> pl.Series:
+    ratings = table.numbers(column).replace(site.unrated, None)
+    if site.name == "Netflix" and (thumbs := table.find("thumbs value")):
         given = table.numbers(thumbs)
         table.reject(~given.is_in(list(_THUMBS_AS_STARS)), thumbs, "is not 0, 1, 2 or 3")
         ratings = ratings.fill_null(given.replace(_THUMBS_AS_STARS))
@@ -335,6 +335,6 @@ def _ratings(table: Table, column: str, layout: Site, scale: Scale) -> pl.Series
     table.reject(
         outside, column, f"is not from {scale}. If the file has another scale, use --scale"
     )
-    if layout is TYPED:  # A site also exports what was watched or listed, and not rated.
+    if site is TYPED:  # A site also exports what was watched or listed, and not rated.
         table.reject(ratings.is_null(), column, "is not a rating")
     return ratings
