@@ -8,9 +8,7 @@ import polars as pl
 
 from reelgraph.domain.dataset import Dataset
 from reelgraph.domain.errors import InputError
-from reelgraph.domain.results import FORMULA_START
-from reelgraph.readers.exports import MANIFEST, manifest_of
-from reelgraph.readers.values import as_enum, per_value
+from reelgraph.readers.exports import MANIFEST, guarded, manifest_of
 from reelgraph.stores import Store
 
 FORMATS = ("csv", "parquet")
@@ -26,9 +24,8 @@ def export(store: Store, folder: Path, form: str) -> dict[str, int]:
         dataset = store.read()
         _write_whole(dataset, folder, form)
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror or error}.", "folder"
-        ) from None
+        message = f"Cannot write to {folder}: {error.strerror or error}."
+        raise InputError(message, "folder") from None
     return {f"{name}.{form}": len(frame) for name, frame in dataset.tables().items()}
 
 
@@ -41,7 +38,7 @@ def _write_whole(dataset: Dataset, folder: Path, form: str) -> None:
         (partial / MANIFEST).write_text(manifest_of(dataset.settings), encoding="utf-8")
         for name, frame in dataset.tables().items():
             if form == "csv":
-                frame.with_columns(map(_guarded, frame)).write_csv(partial / f"{name}.csv")
+                frame.with_columns(map(guarded, frame)).write_csv(partial / f"{name}.csv")
             else:
                 text = frame.lazy().with_columns(pl.col(pl.Enum).cast(pl.String))
                 text.sink_parquet(partial / f"{name}.parquet")
@@ -53,9 +50,3 @@ def _write_whole(dataset: Dataset, folder: Path, form: str) -> None:
             path.rename(folder / path.name)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
-
-
-def _guarded(cells: pl.Series) -> pl.Series:
-    if cells.dtype not in (pl.String, pl.Enum):
-        return cells
-    return per_value(cells, lambda text: as_enum(text.str.replace(f"^({FORMULA_START})", "'${1}")))

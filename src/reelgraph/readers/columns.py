@@ -3,18 +3,28 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import latest_time
 from reelgraph.readers import matrices
-from reelgraph.readers.names import THINGS, USUAL_NAMES, flag, plain, stem, words
-from reelgraph.readers.table import Table
+from reelgraph.readers.names import (
+    THINGS,
+    USUAL_NAMES,
+    Named,
+    flag,
+    plain,
+    stem,
+    usual_columns,
+    words,
+)
+from reelgraph.readers.table import FEW_ROWS, SHOWN_COLUMNS, TOP_RATING, Table
 from reelgraph.readers.times import as_timestamps
 from reelgraph.readers.values import as_numbers, trimmed
 
-# The column that the user named for a meaning. None: let no column have that meaning.
-Named: TypeAlias = Mapping[str, str | None]
+# The columns that may have each meaning. Two for one meaning make it ambiguous.
+Candidates: TypeAlias = dict[str, list[str]]
 
 EXTERNAL_IDS = ("imdb_id", "tmdb_id")
 ABOUT_ITEMS = ("title", "year", "genres", *EXTERNAL_IDS, "directors", "actors")
@@ -51,7 +61,8 @@ _OTHER_ID = re.compile(
 _DATE = (
     r"^(\d{4}[-/.]\w+[-/.]\d|\w+[-/. ]+\w+[-/., ]+\d{4}\b|\d+[-/]\w+[-/]\d\d\b|\d\d\.\d\d\.\d\d$)"
 )
-_SAMPLE_ROWS = 100_000
+_MORE_ROWS, _ROWS_FOR_REPEATS = 1_000, 100_000  # These are the sizes of larger samples.
+_DISTINCT_IN_CATALOGUE = 0.9  # A catalogue has at least this share of distinct items.
 _ENOUGH_REPEATS = 20
 _YEAR_2000 = 946_684_800
 _LONGEST_TITLE = 100
@@ -69,8 +80,8 @@ class ColumnMap(NamedTuple):
 
 def map_columns(table: Table, named: Named) -> ColumnMap:
     found = _by_name(table, named) if table.has_header else _by_position(table, named)
-    matrices.refuse_matrix(table, found)
     if table.has_header:
+        matrices.refuse_matrix(table, found)
         _add_user(table, found, named)
         _add_item(table, found)
     _add_title(table, found, named)
@@ -82,46 +93,31 @@ def map_columns(table: Table, named: Named) -> ColumnMap:
             raise _unclear(table, meaning, rivals)
     if kind == "interactions" and "rating" not in named:
         _refuse_unnamed_ratings(table, found)
-    return ColumnMap(
-        kind, {meaning: found[meaning][0] for meaning in _MEANINGS[kind] if meaning in found}
-    )
+    return ColumnMap(kind, {m: found[m][0] for m in _MEANINGS[kind] if m in found})
 
 
 def _unclear(table: Table, meaning: str, rivals: Sequence[str]) -> InputError:
-    flags = " or ".join(flag(meaning, column) for column in rivals)
-    return InputError(
-        f"In {table.name}, the {meaning} could be in the column {' or '.join(rivals)}."
-        f" Say which: {flags}.",
-        "columns",
-    )
+    doubt = f"the {meaning} could be in the column {' or '.join(rivals)}"
+    return table.unclear(doubt, meaning, *rivals)
 
 
-def _by_name(table: Table, named: Named) -> dict[str, list[str]]:
-    found = {
-        meaning: [column]
-        for meaning, name in named.items()
-        if name and (column := name if name in table.columns else table.find(name))
-    }
-    free = {column: plain(column) for column in table.columns if [column] not in found.values()}
-    for meaning, ranks in USUAL_NAMES.items():
-        if meaning in found or named.get(meaning, "") is None:
-            continue
-        for rank in ranks:
-            if rivals := [column for column, name in free.items() if name in rank]:
-                found[meaning] = rivals
-                free = {column: name for column, name in free.items() if column not in rivals}
-                break
+def _by_name(table: Table, named: Named) -> Candidates:
+    found = {m: [column] for m, name in named.items() if name and (column := table.named(name))}
+    for meaning in USUAL_NAMES:
+        is_open = meaning not in found and named.get(meaning, "") is not None
+        if is_open and (rivals := usual_columns(meaning, _spare(table, found))):
+            found[meaning] = rivals
     return found
 
 
-def _by_position(table: Table, named: Named) -> dict[str, list[str]]:
+def _by_position(table: Table, named: Named) -> Candidates:
     found = {meaning: [name] for meaning, name in named.items() if name in table.columns}
     meanings = HEADERLESS.get(stem(table.name), ())
     if stem(table.name) in _CATALOGUES:
         # Amazon's Books.csv holds ratings, and Netflix has the year where others have the title.
         if "title" in found:
             return {"item": ["1"], **found}
-        if _hold_numbers(table, "3", at_most=10):
+        if _hold_numbers(table, "3", at_most=TOP_RATING):
             meanings = ()
         elif _hold_numbers(table, "2") or _hold_numbers(table, "3"):
             return found
@@ -138,7 +134,7 @@ def _by_position(table: Table, named: Named) -> dict[str, list[str]]:
                 "has no header, so its columns were taken in order. If that is wrong, number"
                 " them, as in --item-column 1 --user-column 2"
             )
-    free = [column for column in table.columns if [column] not in found.values()]
+    free = _spare(table, found)
     missing = [meaning for meaning in meanings if meaning not in found]
     found |= {meaning: [column] for meaning, column in zip(missing, free, strict=False)}
     return {m: rivals for m, rivals in found.items() if named.get(m, "") is not None}
@@ -147,13 +143,13 @@ def _by_position(table: Table, named: Named) -> dict[str, list[str]]:
 def _hold_numbers(table: Table, column: str, at_most: float = math.inf) -> bool:
     if column not in table.columns:
         return False
-    cells = table.cells[column].head(100)
+    cells = table.cells[column].head(FEW_ROWS)
     return (as_numbers(trimmed(cells)) <= at_most).sum() > len(cells) / 2
 
 
 def _hold_times(table: Table, column: str) -> bool:
     """Dates speak for themselves. A large number may be an id, so its name must suggest a time."""
-    cells = trimmed(table.cells[column].drop_nulls().head(100)).drop_nulls()
+    cells = trimmed(table.cells[column].drop_nulls().head(FEW_ROWS)).drop_nulls()
     hinted = not table.has_header or re.search(r"date|time|stamp| (at|on|ts)$", words(column))
     times = cells if hinted else cells.filter(cells.str.contains(_DATE))
     if not table.has_header:  # there, 30000 is more likely a count than a spreadsheet's day
@@ -162,22 +158,22 @@ def _hold_times(table: Table, column: str) -> bool:
     return (seconds > _EARLIEST_TIME).sum() > len(cells) / 2
 
 
-def _spare(table: Table, found: Mapping[str, list[str]]) -> list[str]:
-    return [c for c in table.columns if not any(c in columns for columns in found.values())]
+def _spare(table: Table, found: Candidates) -> list[str]:
+    return table.other_columns(chain(*found.values()))
 
 
-def _spare_ids(table: Table, found: Mapping[str, list[str]]) -> list[str]:
+def _spare_ids(table: Table, found: Candidates) -> list[str]:
     ids = (c for c in _spare(table, found) if _ID.search(words(c)))
     return [column for column in ids if not _OTHER_ID.match(plain(column))]
 
 
 def _repeats(table: Table, *columns: str) -> int:
     """How many rows are like an earlier one in these columns."""
-    sample = table.cells.select(list(set(columns))).head(_SAMPLE_ROWS)
+    sample = table.cells.select(list(set(columns))).head(_ROWS_FOR_REPEATS)
     return len(sample) - sample.n_unique()
 
 
-def _add_user(table: Table, found: dict[str, list[str]], named: Named) -> None:
+def _add_user(table: Table, found: Candidates, named: Named) -> None:
     """A person without a part in the item is a user. A session is one only if nobody else is."""
     if "user" in found:
         return
@@ -200,7 +196,7 @@ def _add_user(table: Table, found: dict[str, list[str]], named: Named) -> None:
         found["user"] = [*owners, session]
 
 
-def _add_item(table: Table, found: dict[str, list[str]]) -> None:
+def _add_item(table: Table, found: Candidates) -> None:
     """Where no usual name marks the item: `id`, an external id, another id, or else the title."""
     if "item" in found:
         return
@@ -226,13 +222,13 @@ def _add_item(table: Table, found: dict[str, list[str]]) -> None:
             found["item"] = [c for c in ids if not _repeats(table, c)] or found["title"]
 
 
-def _names_titles(table: Table, column: str, found: Mapping[str, list[str]]) -> bool:
+def _names_titles(table: Table, column: str, found: Candidates) -> bool:
     """The id of a shop or a genre stands beside many titles. That of an item does not."""
     title = found.get("title", [column])[0]
     return _repeats(table, column, title) >= _repeats(table, column) / 2
 
 
-def _add_time(table: Table, found: dict[str, list[str]]) -> None:
+def _add_time(table: Table, found: Candidates) -> None:
     if dated := [column for column in _spare(table, found) if _hold_times(table, column)]:
         found["timestamp"] = dated
         # A date that never varies for a user or an item may be that of a birth or a release.
@@ -245,13 +241,13 @@ def _add_time(table: Table, found: dict[str, list[str]]) -> None:
 
 def _may_count_time(table: Table, column: str) -> bool:
     """Whether all its numbers would be recent times, as seconds or a spreadsheet's days."""
-    numbers = as_numbers(table.cells[column].head(100)).drop_nulls()
+    numbers = as_numbers(table.cells[column].head(FEW_ROWS)).drop_nulls()
     if numbers.is_empty() or _AMOUNTS.search(plain(column)):
         return False
     return as_timestamps(numbers, None).is_between(_YEAR_2000, latest_time()).fill_null(False).all()
 
 
-def _add_title(table: Table, found: dict[str, list[str]], named: Named) -> None:
+def _add_title(table: Table, found: Candidates, named: Named) -> None:
     if {"item", "name"} <= found.keys() and not found.keys() & {"person", "job", "role", "user"}:
         (name, *_), (item, *_) = found.pop("name"), found["item"]
         # In `name,movie,rating` the name is a person's; in `id,name,rating` it is the item's.
@@ -263,7 +259,7 @@ def _add_title(table: Table, found: dict[str, list[str]], named: Named) -> None:
     if "title" not in found and plain(found["item"][0]).endswith("title"):
         found["title"] = found["item"]
     if "title" not in found and (column := table.find("description")):
-        lengths = trimmed(table.cells[column].head(1000)).str.len_chars()
+        lengths = trimmed(table.cells[column].head(_MORE_ROWS)).str.len_chars()
         if (lengths <= _LONGEST_TITLE).all():  # an order's line, and not a synopsis
             found["title"] = [column]
     if found.get("title") == found["item"]:
@@ -274,13 +270,13 @@ def _lists_users(table: Table) -> bool:
     return "user" in stem(table.name) or table.name.endswith(".user")
 
 
-def _refuse_unnamed_ratings(table: Table, found: Mapping[str, list[str]]) -> None:
+def _refuse_unnamed_ratings(table: Table, found: Candidates) -> None:
     """Read as plain interactions, the items that people hated would count as their favourites."""
     for column in _spare(table, found) if table.has_header else ():
         if column.isdigit() or _AMOUNTS.search(plain(column)):
             continue
-        numbers = as_numbers(cells := trimmed(table.cells[column].head(1000)).drop_nulls())
-        on_a_scale = numbers.is_between(0, 10).all() and (numbers > 1).any()
+        numbers = as_numbers(cells := trimmed(table.cells[column].head(_MORE_ROWS)).drop_nulls())
+        on_a_scale = numbers.is_between(0, TOP_RATING).all() and (numbers > 1).any()
         if numbers.count() > len(cells) / 2 and (on_a_scale or "rating" in plain(column)):
             raise InputError(
                 f"{table.name} has no rating column that is known by its name, but {column} may"
@@ -290,7 +286,7 @@ def _refuse_unnamed_ratings(table: Table, found: Mapping[str, list[str]]) -> Non
             )
 
 
-def _kind(table: Table, found: Mapping[str, list[str]]) -> str:
+def _kind(table: Table, found: Candidates) -> str:
     def has(*meanings: str) -> bool:
         return all(meaning in found for meaning in meanings)
 
@@ -312,11 +308,11 @@ def _kind(table: Table, found: Mapping[str, list[str]]) -> str:
 
 def _are_ratings(table: Table, item: str) -> bool:
     """A catalogue may have a rating too, but names each item once and is not called ratings."""
-    repeats = table.cells[item].n_unique() < 0.9 * len(table)
+    repeats = table.cells[item].n_unique() < _DISTINCT_IN_CATALOGUE * len(table)
     return repeats or "rating" in stem(table.name) or bool(table.find(*_PERSONAL))
 
 
-def _unknown(table: Table, found: Mapping[str, list[str]]) -> InputError:
+def _unknown(table: Table, found: Candidates) -> InputError:
     if not table.has_header:
         return UnknownTableError(
             f"{table.name} has no header to tell what its columns mean. Number them, as in"
@@ -330,7 +326,7 @@ def _unknown(table: Table, found: Mapping[str, list[str]]) -> InputError:
     missing = [meaning for meaning in ("user", "item") if meaning not in found]
     message = (
         f"{table.name} has no {' or '.join(missing)} column that is known by its name. Its columns"
-        f" are {', '.join(table.columns[:30])}. Name the right ones with"
+        f" are {', '.join(table.columns[:SHOWN_COLUMNS])}. Name the right ones with"
         f" {' '.join(map(flag, missing))}."
     )
     if matrices.is_matrix(table):

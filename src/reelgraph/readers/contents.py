@@ -21,6 +21,8 @@ Parts: TypeAlias = Iterator[tuple[str, pl.DataFrame]]
 _YEAR_IN_TITLE = r"\(([12][0-9]{3})(?:\s*[-–]\s*[0-9]{0,4})?\s*\)\s*$"
 _LISTS = ("genres", "directors", "actors")
 _BETWEEN_NAMES = "\x1f"
+_TITLES_AGREE, _OTHERS_AGREE = 0.5, 0.9  # This share of the repeats for an item must agree.
+_MAX_CREDITS_LENGTH = 10**7
 _NO_GENRES = ["(no genres listed)", "unknown"]
 _JOBS = {
     **dict.fromkeys(("actor", "actress", "cast", "acting", "acted_in", "star", "self"), "actor"),
@@ -33,8 +35,9 @@ _CREDIT = pl.Struct(
 
 def read_columns(table: Table, column_map: ColumnMap, dates: DateOrder | None) -> pl.DataFrame:
     """A row for each of the table's, with a column for each meaning. Faults go to the table."""
-    if column_map.kind == "TMDB credits":
-        return _read_tmdb(table, column_map.columns)
+    kind, columns = column_map
+    if kind == "TMDB credits":
+        return _read_tmdb(table, columns)
     readers: Mapping[str, Callable[[str], pl.Series]] = {
         **dict.fromkeys(("user", "item", "person"), table.ids),
         "rating": lambda column: _ratings(table, column),
@@ -45,21 +48,12 @@ def read_columns(table: Table, column_map: ColumnMap, dates: DateOrder | None) -
         "tmdb_id": lambda column: _digits(table, column, "(?:.*/movie/)?", "a TMDB"),
         **dict.fromkeys(_LISTS, lambda column: _names(table, column)),
     }
-    frame = pl.DataFrame(
-        readers.get(meaning, table.text)(column).alias(meaning)
-        for meaning, column in column_map.columns.items()
-    )
-    if (
-        column_map.kind == "items"
-        and "year" in frame
-        and column_map.columns["item"] == column_map.columns.get("title")
-    ):
+    frame = pl.DataFrame(readers.get(m, table.text)(c).alias(m) for m, c in columns.items())
+    if kind == "items" and "year" in frame and columns["item"] == columns.get("title"):
         first = pl.col("year").drop_nulls().first().over("item")
         problem = "is also the title of an item from another year. Add the year to both titles"
-        table.reject(
-            frame.select(pl.col("year") != first)["year"], column_map.columns["item"], problem
-        )
-    return _with_jobs(table, column_map.columns, frame) if column_map.kind == "credits" else frame
+        table.reject(frame.select(pl.col("year") != first)["year"], columns["item"], problem)
+    return _with_jobs(table, columns, frame) if kind == "credits" else frame
 
 
 def parts_of(column_map: ColumnMap, frame: pl.DataFrame) -> Parts:
@@ -86,7 +80,7 @@ def _usual_values(frame: pl.DataFrame, column_map: ColumnMap, meaning: str) -> p
     usual = counts.sort("len", descending=True, maintain_order=True).unique("item", keep="first")
     agreeing, repeats = (int(each["len"].sum()) - len(usual) for each in (usual, counts))
     # Titles of reviews seldom agree by chance. Their years often do.
-    if agreeing < repeats * (0.5 if meaning == "title" else 0.9):
+    if agreeing < repeats * (_TITLES_AGREE if meaning == "title" else _OTHERS_AGREE):
         del column_map.columns[meaning]
         usual = usual.clear()
     return usual.select(pl.col("item").cast(pl.String), meaning)
@@ -181,10 +175,8 @@ def _credit_parts(frame: pl.DataFrame) -> Parts:
     frame = frame.drop_nulls("job").with_columns(billing=pl.coalesce(pl.col("^billing$"), place))
     if "name" in frame.columns:
         yield "people", frame.select("person", "name").unique("person", keep="first")
-    first = frame.sort("billing", maintain_order=True).unique(
-        ["item", "person", "job"], keep="first"
-    )
-    yield "credits", first.drop("name", strict=False)
+    billed = frame.sort("billing", maintain_order=True).drop("name", strict=False)
+    yield "credits", billed.unique(["item", "person", "job"], keep="first")
 
 
 def _read_tmdb(table: Table, columns: Mapping[str, str]) -> pl.DataFrame:
@@ -192,7 +184,7 @@ def _read_tmdb(table: Table, columns: Mapping[str, str]) -> pl.DataFrame:
     lists: list[list[dict[str, Any]]] = [[] for _ in range(len(table))]
     for column in (columns["actors"], columns["crew"]):
         unread = []
-        for found, cell in zip(lists, table.text(column, limit=10**7), strict=True):
+        for found, cell in zip(lists, table.text(column, limit=_MAX_CREDITS_LENGTH), strict=True):
             try:
                 found += _tmdb_credits(cell or "[]", cast=column == columns["actors"])
                 unread.append(False)

@@ -49,7 +49,7 @@ def read_sources(sources: Sequence[Any], options: Options, stored: GraphView) ->
     options.progress("Checking", None)
     stated = [each.settings for each in parsed if each.settings]
     _link_items(parsed, stored)
-    scale = _settle_scale(parsed, stated, options.scale, stored, notes)
+    scale = _settle_scale(parsed, options.scale, stored, notes)
     tables = [each.table for each in parsed if each.table is not None]
     _check_rows(tables, options.skip_bad_rows)
     if not stated and not any(len(frame) for each in parsed for frame in each.frames.values()):
@@ -99,12 +99,9 @@ def _leave_out_negative(
         f" cancel. Rows left out: {len(left):,}."
     )
     cancelled = left.select(ids).join(kept.select(ids), on=["user", "item"], how="anti")
-    plain = (
-        stored.rows("ratings", cancelled["user"].unique())
-        .filter(pl.col("rating").is_null())
-        .select(ids)
-    )
-    if len(earlier := plain.join(cancelled, on=["user", "item"], how="semi")):
+    stored_rows = stored.rows("ratings", cancelled["user"].unique())
+    unrated = stored_rows.filter(pl.col("rating").is_null()).select(ids)
+    if len(earlier := unrated.join(cancelled, on=["user", "item"], how="semi")):
         problem = (
             "Dislikes or returns cancel interactions that are stored already, and an import removes"
             f" nothing: {len(earlier):,}. Remove each as in `reelgraph unrate"
@@ -116,13 +113,10 @@ def _leave_out_negative(
 
 
 def _settle_scale(
-    parsed: Sequence[ParsedSource],
-    stated: Sequence[Settings],
-    given: Scale | None,
-    stored: GraphView,
-    notes: list[str],
+    parsed: Sequence[ParsedSource], given: Scale | None, stored: GraphView, notes: list[str]
 ) -> Scale | None:
     """Settle the scale, and reject the ratings that are off it."""
+    stated = [each.settings for each in parsed if each.settings]
     known = [each.scale for each in (stored.settings, *stated) if each.scale]
     if not given and len(set(known)) > 1:
         raise InputError(
@@ -140,16 +134,13 @@ def _settle_scale(
         if not (scale := settled_scale(pl.concat([*good, earlier]))):
             return None
         notes.append(f"The ratings fit the usual scale of {scale}; --scale states another.")
+    problem = f"is not a rating from {scale}. If the scale is another, state it with --scale"
     for each in rated:
         if each.table is None:
             _check_fit(each.ratings, scale, f"A rating in {each.name}")
         else:
-            problem = (
-                f"is not a rating from {scale}. If the scale is another, state it with --scale"
-            )
-            each.table.reject(
-                ~each.ratings.is_between(*scale), each.column_map.columns["rating"], problem
-            )
+            column = each.column_map.columns["rating"]
+            each.table.reject(~each.ratings.is_between(*scale), column, problem)
     if (given or stated) and scale != stored.settings.scale:
         _check_fit(stored.rows("ratings")["rating"], scale, "A stored rating")
     return scale
@@ -203,7 +194,7 @@ def _described(source: ParsedSource) -> Source:
     kind, columns = source.column_map
     if source.table is None:
         return Source(source.name, kind, sum(map(len, source.frames.values())), columns)
-    ignored = tuple(column for column in source.table.columns if column not in columns.values())
+    ignored = tuple(source.table.other_columns(columns.values()))
     return Source(source.name, kind, len(source.table), columns, ignored)
 
 
@@ -234,9 +225,8 @@ def _warnings(dataset: Dataset, stored: GraphView) -> Iterator[str]:
 def _link_items(parsed: list[ParsedSource], stored: GraphView) -> None:
     """Give a catalogue with ids of its own the graph's ids, and reject ids that conflict."""
     frames = [frame for each in parsed for frame in each.frames.values()]
-    if not any(map(_has_bare_id, parsed)) and not any(
-        name in frame for frame in frames for name in EXTERNAL_IDS
-    ):
+    has_external_ids = any(name in frame for frame in frames for name in EXTERNAL_IDS)
+    if not (has_external_ids or any(map(_has_bare_id, parsed))):
         return
     known = stored.rows("items").select("item", *EXTERNAL_IDS)
     for each in sorted(parsed, key=_has_bare_id):

@@ -11,20 +11,22 @@ import numpy as np
 import polars as pl
 
 from reelgraph.readers import headers
-from reelgraph.readers.headers import LINE, Fault, Row, Shape
-from reelgraph.readers.table import Table
+from reelgraph.readers.headers import LINE, Row, Shape
+from reelgraph.readers.table import FEW_ROWS, Fault, Table
 from reelgraph.readers.text import MAX_LINE_LENGTH, Hints
 from reelgraph.readers.values import as_enum, per_value
 
 SEPARATORS = ("\t", "::", ";", ",", "|", " ")
 _SAMPLE_BYTES = 2**18
+_NEARLY_ALL = 0.9
+_SPACE_PENALTY = 0.1  # The space is the separator only if it fits this much better than others.
 # In the Netflix Prize's files, a line such as "17:" names the item of the lines below it.
 _HEADING = r'^\s*"?([0-9]+):[\s",;|]*$'
 
 
 def read_delimited(name: str, first: bytes, others: Iterable[bytes], hints: Hints) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE_LENGTH))
-    head = _lines(first[:_SAMPLE_BYTES].decode(errors="ignore"))[: headers.SAMPLE_ROWS]
+    head = _lines(first[:_SAMPLE_BYTES].decode(errors="ignore"))[:FEW_ROWS]
     grouped = re.match(_HEADING, next(filter(str.strip, head), ""))
     data = ["" if grouped and re.match(_HEADING, line) else line for line in head]
     samples = {mark: list(_split(data, mark, 0, [])) for mark in SEPARATORS}
@@ -44,9 +46,8 @@ def read_delimited(name: str, first: bytes, others: Iterable[bytes], hints: Hint
             if part is None or len(part) != ends + 1:
                 lines = _lines(block.decode())
                 headers.check_size(name, len(shape.columns), len(lines), len(block))
-                yield headers.frame_of(
-                    _split(lines, separator, done, faults), shape.columns, faults
-                )
+                rows = _split(lines, separator, done, faults)
+                yield headers.frame_of(rows, shape.columns, faults)
                 done += len(lines)
             else:
                 yield part
@@ -78,12 +79,14 @@ def _fit(separator: str, sample: Sequence[Row], shape: Shape) -> tuple[int, bool
     agreement = count / max(widths.total(), 1) if width > 1 else 0.0
     known = shape.known if shape.known > 1 else 0
     if separator != " ":
-        return known, agreement > 0.9, agreement, width
+        return known, agreement > _NEARLY_ALL, agreement, width
     # Titles and names hold spaces too, so it takes a header or a last column of numbers.
     known = known if width == len(shape.columns) else 0
-    numbered = sum("".join(cells).rstrip()[-1].isdigit() for cells in data) > 0.9 * len(data)
+    numbered = sum("".join(cells).rstrip()[-1].isdigit() for cells in data) > _NEARLY_ALL * len(
+        data
+    )
     likely = known or (numbered and agreement > 0.5)
-    return known, False, agreement - 0.1 if likely else -1, width
+    return known, False, agreement - _SPACE_PENALTY if likely else -1, width
 
 
 def _read_plain(
@@ -157,7 +160,7 @@ def _are_item_lists(sample: Sequence[Row]) -> bool:
         return False
     usual = max(widths.values()) / len(lines)
     if max(widths) > 4:
-        return usual <= 0.9
+        return usual <= _NEARLY_ALL
     # Lines this short could be ratings with a cell missing.
     users = {ids[0] for ids in lines}
     return usual <= 0.5 and len(users) == len(lines) and not any("\t" in text for text in texts)

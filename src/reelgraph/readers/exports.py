@@ -62,11 +62,7 @@ def read_exported(file: File) -> tuple[Table, pl.DataFrame]:
 
 
 def _csv(file: File) -> Table:
-    ids = {
-        column: own_categories()
-        for column in SCHEMAS[stem(file.name)]
-        if column in ("user", "item")
-    }
+    ids = {c: own_categories() for c in SCHEMAS[stem(file.name)] if c in ("user", "item")}
     try:
         frame = pl.read_csv(file.content(), infer_schema=False, schema_overrides=ids)
     except pl.exceptions.PolarsError as error:
@@ -76,6 +72,13 @@ def _csv(file: File) -> Table:
     frame = frame.with_columns(_unguarded(cells) for cells in frame if cells.name not in numbers)
     rows = pl.int_range(2, len(frame) + 2, dtype=pl.UInt32, eager=True)
     return Table(file.name, frame, rows, unit="row")
+
+
+def guarded(cells: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if cells.dtype not in (pl.String, pl.Enum):
+        return cells
+    return per_value(cells, lambda text: as_enum(text.str.replace(f"^({FORMULA_START})", "'${1}")))
 
 
 def _unguarded(cells: pl.Series) -> pl.Series:

@@ -15,7 +15,7 @@ from reelgraph.readers import headers, json_files
 from reelgraph.readers.archives import File
 from reelgraph.readers.delimited import read_delimited
 from reelgraph.readers.names import USUAL_NAMES, count_names
-from reelgraph.readers.table import Table
+from reelgraph.readers.table import FEW_ROWS, Fault, Table
 from reelgraph.readers.text import Hints, blocks_of
 from reelgraph.readers.values import cell_text
 
@@ -166,9 +166,9 @@ def _read_workbook(file: File, hints: Hints) -> list[Table]:
             (line, [cell.value if isinstance(cell, CellError) else cell_text(cell) for cell in row])
             for line, row in enumerate(cells, 1)
         ]
-        shape = headers.find_shape(found[: headers.SAMPLE_ROWS], hints.names)
+        shape = headers.find_shape(found[:FEW_ROWS], hints.names)
         headers.check_size(name, len(shape.columns))
-        faults: list[headers.Fault] = []
+        faults: list[Fault] = []
         frame = headers.frame_of(found[shape.after :], shape.columns, faults)
         tables.append(headers.table_of(name, [frame], shape, faults, "row"))
     return tables

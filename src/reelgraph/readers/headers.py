@@ -10,13 +10,11 @@ import polars as pl
 
 from reelgraph.domain.errors import InputError
 from reelgraph.readers.names import count_names
-from reelgraph.readers.table import Table
+from reelgraph.readers.table import Fault, Table
 from reelgraph.readers.values import as_enum, own_categories, per_value, trimmed
 
 Row: TypeAlias = tuple[int, list[str]]  # its line, and its cells
-Fault: TypeAlias = tuple[int, str, str]  # a line, its text, and what is wrong with it
 
-SAMPLE_ROWS = 100
 MAX_COLUMNS = 2_000
 LINE = "\0line"  # a name that no column has
 

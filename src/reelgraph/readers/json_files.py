@@ -11,9 +11,9 @@ import polars as pl
 
 from reelgraph.domain.errors import InputError
 from reelgraph.readers import headers
-from reelgraph.readers.headers import LINE, Fault, Shape
+from reelgraph.readers.headers import LINE, Shape
 from reelgraph.readers.names import count_names
-from reelgraph.readers.table import Table
+from reelgraph.readers.table import Fault, Table
 from reelgraph.readers.values import cell_text
 
 # Remarks and a code fence may come first.
@@ -118,8 +118,7 @@ def _frame(
         headers.check_size(name, len(places), len(found), size)
         found.append((number, [cell_text(record.get(key)) for key in places]))
     try:
-        return headers.frame_of(found, headers.distinct_names(places), faults).select(
-            LINE, pl.exclude(LINE)
-        )
+        frame = headers.frame_of(found, headers.distinct_names(places), faults)
+        return frame.select(LINE, pl.exclude(LINE))
     except (UnicodeError, TypeError):
         raise InputError(f"{name} holds a \\u escape that is half a character.", "file") from None

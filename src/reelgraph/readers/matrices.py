@@ -8,7 +8,7 @@ import polars as pl
 from reelgraph.domain.errors import InputError
 from reelgraph.readers.headers import LINE, distinct_names
 from reelgraph.readers.names import count_names
-from reelgraph.readers.table import Table
+from reelgraph.readers.table import FEW_ROWS, TOP_RATING, Table
 from reelgraph.readers.values import as_numbers, as_text, says_nothing
 
 Side: TypeAlias = Literal["users", "items"]
@@ -23,15 +23,18 @@ def is_matrix(table: Table) -> bool:
         return False
     cells = _sample(table)
     said = cells.filter(~says_nothing(cells))
-    return table.cells[key].head(100).is_unique().all() and as_numbers(said).count() > len(said) / 2
+    return (
+        table.cells[key].head(FEW_ROWS).is_unique().all()
+        and as_numbers(said).count() > len(said) / 2
+    )
 
 
 def refuse_matrix(table: Table, found: Mapping[str, list[str]]) -> None:
     """Small numbers could be prices as well, and either side could be the users. So ask."""
-    if table.has_header and not {"user", "item"} <= found.keys() and is_matrix(table):
+    if not {"user", "item"} <= found.keys() and is_matrix(table):
         cells = _sample(table)
         likely = says_nothing(cells).any() or "user" in found
-        if likely and (sizes := as_numbers(cells).abs()).max() != 1 and (sizes <= 10).all():
+        if likely and (sizes := as_numbers(cells).abs()).max() != 1 and (sizes <= TOP_RATING).all():
             raise InputError(f"{table.name} has numbers in every column. {ADVICE}", "matrix")
 
 
@@ -50,4 +53,4 @@ def unpivot(table: Table, side: Side, *, without_zeros: bool) -> None:
 
 
 def _sample(table: Table) -> pl.Series:
-    return pl.concat([as_text(table.cells[column].head(100)) for column in table.columns[1:]])
+    return pl.concat([as_text(table.cells[column].head(FEW_ROWS)) for column in table.columns[1:]])

@@ -1,7 +1,13 @@
 """What people call their columns."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from typing import TypeAlias
+
+from reelgraph.domain.errors import InputError, suggest
+
+# The column that the caller named for each meaning. None says that no column has that meaning.
+Named: TypeAlias = Mapping[str, str | None]
 
 THINGS = ("item", "movie", "film", "book", "product", "track", "song", "game", "anime", "article")
 _PEOPLE = ("user", "customer", "reviewer", "member", "visitor", "reader", "account")
@@ -65,6 +71,24 @@ def words(name: str) -> str:
     """`StockCode` and `stock_code:token` are both `stock code`."""
     name = re.sub(r":(token|float)\w*$", "", name)
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().casefold()
+
+
+def usual_columns(meaning: str, columns: Iterable[str]) -> list[str]:
+    """Return the columns whose names are in the best rank of usual names for this meaning."""
+    names = {column: plain(column) for column in columns}
+    ranks = ([c for c, name in names.items() if name in rank] for rank in USUAL_NAMES[meaning])
+    return next(filter(None, ranks), [])
+
+
+def check_named(columns: object, meanings: Collection[str], example: str) -> Named:
+    """Check the caller's `columns` option, and return it with column numbers as text."""
+    if not isinstance(columns, Mapping):
+        raise InputError(f"columns must map meanings to names: {example}.", "columns")
+    for meaning in columns:
+        if meaning not in meanings:
+            choices = suggest(str(meaning), meanings)
+            raise InputError(f"A column cannot mean {meaning!r}.{choices}", "columns")
+    return {meaning: None if name is None else str(name) for meaning, name in columns.items()}
 
 
 def quoted(text: str) -> str:

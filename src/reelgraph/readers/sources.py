@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
@@ -11,14 +11,14 @@ import polars as pl
 
 from reelgraph.domain import limits
 from reelgraph.domain.dataset import SCHEMAS, Dataset
-from reelgraph.domain.errors import InputError, suggest
+from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import Scale, Settings
 from reelgraph.readers import exports, feedback, matrices
 from reelgraph.readers.archives import File, as_input_errors
 from reelgraph.readers.columns import HEADERLESS, ColumnMap, UnknownTableError, map_columns
 from reelgraph.readers.contents import read_columns
 from reelgraph.readers.formats import as_file, frame_table, read_tables
-from reelgraph.readers.names import USUAL_NAMES, stem
+from reelgraph.readers.names import USUAL_NAMES, check_named, stem
 from reelgraph.readers.table import Table
 from reelgraph.readers.text import Hints
 from reelgraph.readers.times import DateOrder
@@ -82,21 +82,16 @@ class ParsedSource(NamedTuple):
 
 class SourceParser:
     def __init__(self, options: Options) -> None:
-        columns, negative = options.columns, options.negative
-        if not isinstance(columns, Mapping):
-            raise InputError('columns must map meanings to names: {"user": "Customer"}.', "columns")
+        self.named = check_named(options.columns, USUAL_NAMES, '{"user": "Customer"}')
+        negative = options.negative
         if not isinstance(negative, Mapping) or not all(
             isinstance(values, list | tuple | set) for values in negative.values()
         ):
             raise InputError('negative must map columns to lists: {"event": ["meh"]}.', "negative")
-        for meaning in options.columns.keys() - USUAL_NAMES.keys():
-            choices = suggest(str(meaning), USUAL_NAMES)
-            raise InputError(f"A column cannot mean {meaning!r}.{choices}", "columns")
         for name, kind in (("matrix", matrices.Side), ("zeros", feedback.Zeros)):
             if getattr(options, name) not in (None, *get_args(kind)):
                 raise InputError(f"{name} must be {' or '.join(get_args(kind))}.", name)
         self.options, self.progress = options, options.progress
-        self.named = {m: None if name is None else str(name) for m, name in options.columns.items()}
         self.notes: list[str] = []
 
     def parse(self, sources: Sequence[Any]) -> list[ParsedSource]:
@@ -140,7 +135,7 @@ class SourceParser:
         tables = self._read_tables(file, helpers)
         if len(tables) == 1:
             return self._parse_table(tables[0])
-        return self._parse_known_tables(file.name, iter(tables))
+        return self._parse_known_tables(file.name, tables)
 
     def _from_files(self, name: str, files: Sequence[File]) -> list[ParsedSource]:
         by_name = {_base_name(file): file for file in files}
@@ -185,7 +180,7 @@ class SourceParser:
             return [_with_named_genres(tables[0], read_tables(beside["u.genre"])[0])]
         return tables
 
-    def _parse_known_tables(self, name: str, tables: Iterator[Table]) -> list[ParsedSource]:
+    def _parse_known_tables(self, name: str, tables: Iterable[Table]) -> list[ParsedSource]:
         """Among the files of a folder or the sheets of a workbook, pass over what is no data."""
         found, refusals = [], []
         for table in tables:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple, cast, get_args
+from typing import NamedTuple, TypeAlias, cast, get_args
 
 import polars as pl
 
@@ -11,12 +11,16 @@ from reelgraph.domain.checks import MAX_TEXT_LENGTH, MAX_YEAR
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import MAX_ID_LENGTH, latest_time, why_too_late
 from reelgraph.readers import values
-from reelgraph.readers.names import plain
+from reelgraph.readers.names import flag, plain
 from reelgraph.readers.times import AmbiguousDateError, DateOrder, as_timestamps, as_years
 from reelgraph.readers.values import per_value
 
+Fault: TypeAlias = tuple[int, str, str]  # It holds a line number, its text and its problem.
+
 _FAULT = {"line": pl.UInt32, "column": pl.String, "value": pl.String, "problem": pl.String}
-_SHOWN_LENGTH = 80
+_SHOWN_LENGTH, SHOWN_COLUMNS = 80, 30  # A message shows this much of a cell and of a header.
+FEW_ROWS = 100  # This many rows are enough to tell the form of a table or a column.
+TOP_RATING = 10  # Numbers up to this one may be ratings.
 
 
 class BadRow(NamedTuple):
@@ -64,6 +68,19 @@ class Table:
     def find(self, *names: str) -> str | None:
         """The column with the first of these names that is there, in any case and spacing."""
         return next((c for name in names for c in self.columns if plain(c) == plain(name)), None)
+
+    def named(self, name: str) -> str | None:
+        """Return the column that the caller means. An exact name comes before a similar one."""
+        return name if name in self.columns else self.find(name)
+
+    def other_columns(self, used: Iterable[str | None]) -> list[str]:
+        skipped = set(used)
+        return [column for column in self.columns if column not in skipped]
+
+    def unclear(self, doubt: str, meaning: str, *choices: str) -> InputError:
+        """Return an error that asks which of several columns has this meaning."""
+        flags = " or ".join(flag(meaning, choice) for choice in choices)
+        return InputError(f"In {self.name}, {doubt}. Say which: {flags}.", "columns")
 
     def text(self, column: str, limit: int = MAX_TEXT_LENGTH) -> pl.Series:
         self._check_text(column, limit)
@@ -141,7 +158,7 @@ class Table:
                 )
             )
 
-    def reject_lines(self, faults: Iterable[tuple[int, str, str]]) -> None:
+    def reject_lines(self, faults: Iterable[Fault]) -> None:
         """Record (line, text, problem) for lines that could not even be split into cells."""
         if rows := [(line, None, text[:_SHOWN_LENGTH], problem) for line, text, problem in faults]:
             self._faults.append(pl.DataFrame(rows, schema=_FAULT, orient="row"))

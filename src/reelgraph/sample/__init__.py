@@ -43,7 +43,5 @@ def dataset() -> Dataset:
         people=people,
         credits=people,
         genres=pl.DataFrame(genres, SCHEMAS["genres"], orient="row"),
-        ratings=pl.DataFrame(
-            [row[:4] for row in generate(films)], SCHEMAS["ratings"], orient="row"
-        ),
+        ratings=pl.DataFrame(list(generate(films)), SCHEMAS["ratings"], orient="row"),
     )

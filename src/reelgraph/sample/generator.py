@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelgraph.domain.changes import Rate
 from reelgraph.runtime.compiler import Array, Floats
 
 
@@ -77,7 +76,7 @@ def user_ids() -> list[str]:
     return [f"{names[name]}{lap + 1 if lap else ''}" for lap, name in laps]
 
 
-def generate(films: list[Film]) -> Iterator[Rate]:
+def generate(films: list[Film]) -> Iterator[tuple[str, str, float, int]]:
     # Unlike NumPy's newer generators, this one gives the same numbers in every version.
     random = np.random.RandomState(SEED)
     audiences, belongs = _membership([film.audiences for film in films])
@@ -100,7 +99,7 @@ def generate(films: list[Film]) -> Iterator[Rate]:
         stars = np.clip(np.round(2 * (stars + random.normal(0, 0.35, count))) / 2, 0.5, 5)
         times = _viewing_times(random, belongs[seen])
         for film, rating, time in zip(seen, stars.tolist(), times.tolist(), strict=True):
-            yield Rate(user, films[film].item, rating, time)
+            yield user, films[film].item, rating, time
 
 
 def _membership(labels: list[list[str]]) -> tuple[list[str], Floats]:

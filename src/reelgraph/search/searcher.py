@@ -17,6 +17,10 @@ LOWEST = 0.25
 # What a word of the text is worth, by how it meets a word of the name.
 BEGUN, ONE_TYPO, TWO_TYPOS, BEGUN_WITH_TYPO = 0.95, 0.85, 0.7, 0.65
 MAX_WORDS = 16
+# These shares of the text's worth count as all of its words, and as most of them.
+ALL_WORDS, MOST_WORDS = 0.94, 0.6
+# A word may have one typo, and then two, from these numbers of letters on.
+ONE_TYPO_LENGTH, TWO_TYPOS_LENGTH = 4, 7
 
 
 class Searcher:
@@ -69,8 +73,8 @@ class Searcher:
             if place > 1 and len(word) == 4 and word.isdecimal():
                 worth[self._years == int(word)] = 1.0
             total += worth * (weight / sum(weights))
-        scores: Array = EVERY_WORD * np.where(total > 0.94, total, total * total)
-        scores[(self._lengths <= len(words)) & (total > 0.6)] += NOTHING_LEFT_OVER
+        scores: Array = EVERY_WORD * np.where(total > ALL_WORDS, total, total * total)
+        scores[(self._lengths <= len(words)) & (total > MOST_WORDS)] += NOTHING_LEFT_OVER
         scores[scores < LOWEST] = 0
         return scores
 
@@ -80,11 +84,11 @@ class Searcher:
         short = SHORT.get(word, word)
         for same in {word, short, *(other for other in SHORT if SHORT[other] == short)}:
             yield bisect_left(self._words, same), bisect_left(self._words, same + "\0"), 1.0
-        if len(word) < 4 or word.isdecimal():
+        if len(word) < ONE_TYPO_LENGTH or word.isdecimal():
             return
-        for place, typos in _near(word, self._words, 1 if len(word) < 7 else 2):
+        for place, typos in _near(word, self._words, 1 if len(word) < TWO_TYPOS_LENGTH else 2):
             yield place, place + 1, ONE_TYPO if typos == 1 else TWO_TYPOS
-        if len(word) > 4:
+        if len(word) > ONE_TYPO_LENGTH:
             first, last = _span(self._words, word[0])
             beginnings = [other[: len(word)] for other in self._words[first:last]]
             for place, _ in _near(word, beginnings, 1):

@@ -128,9 +128,8 @@ class Titles:
 
     def describe(self, item: int, score: float = 1.0) -> Match:
         catalogue, year = self._catalogue, int(self._index.years[item]) or None
-        return Match(
-            catalogue.ids[item], catalogue.titles[item], score, year, int(self._counts[item])
-        )
+        count = int(self._counts[item])
+        return Match(catalogue.ids[item], catalogue.titles[item], score, year, count)
 
     @property
     def _counts(self) -> Array:

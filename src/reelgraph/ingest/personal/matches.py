@@ -139,9 +139,8 @@ class RowMatcher:
             return by_title
         # Beside a title or an external id, the id may be another catalogue's.
         if entry.title:
-            return (
-                [own] if own in by_title or self._catalogue.titles[own] == entry.title else by_title
-            )
+            agrees = own in by_title or self._catalogue.titles[own] == entry.title
+            return [own] if agrees else by_title
         return [] if entry.imdb_id or entry.tmdb_id else [own]
 
     def _same_year(self, year: int | None, item: int) -> bool | None:

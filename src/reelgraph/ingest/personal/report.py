@@ -45,9 +45,9 @@ def match_table(
         notes += _counted(len(entries) - len(rated), "Rows without a rating, left out")
         entries = rated
     if keys := [entry.key for entry in entries if entry.key]:
-        field = "title" if matcher.holds_titles(keys) else "item"
-        notes.append(f"The items are read as {'titles' if field == 'title' else 'ids'}.")
-        entries = [_with_key_as(field, entry) for entry in entries]
+        titled = matcher.holds_titles(keys)
+        notes.append(f"The items are read as {'titles' if titled else 'ids'}.")
+        entries = [e._replace(title=e.key) if titled else e._replace(item=e.key) for e in entries]
     if rated and (scale.zero, scale.high) != (snapshot.scale.zero, snapshot.scale.high):
         notes.append(f"Ratings are converted to this database's scale, {snapshot.scale}.")
 
@@ -91,10 +91,6 @@ def convert(rating: float, source: Scale, target: Scale) -> float:
         return rating
     stars = 5 * (rating - source.zero) / (source.high - source.zero)
     return min(max(round(target.from_stars(stars), 9), target.low), target.high)
-
-
-def _with_key_as(field: str, entry: Entry) -> Entry:
-    return entry._replace(title=entry.key) if field == "title" else entry._replace(item=entry.key)
 
 
 def _counted(count: int, what: str) -> list[str]:

@@ -8,12 +8,20 @@ from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
-from reelgraph.domain.errors import InputError, suggest
+from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import Scale
 from reelgraph.ingest.personal.matches import Entry, RowMatcher
 from reelgraph.readers.formats import as_file, read_table
-from reelgraph.readers.names import THINGS, USUAL_NAMES, flag, plain
-from reelgraph.readers.table import Table
+from reelgraph.readers.names import (
+    THINGS,
+    USUAL_NAMES,
+    Named,
+    check_named,
+    flag,
+    plain,
+    usual_columns,
+)
+from reelgraph.readers.table import SHOWN_COLUMNS, TOP_RATING, Table
 from reelgraph.readers.times import DateOrder
 from reelgraph.readers.values import as_ids, as_numbers, as_text, tidied
 
@@ -136,7 +144,7 @@ def find_columns(
     table: Table, site: Site, named: Mapping[str, str | int | None], matcher: RowMatcher
 ) -> FoundColumns:
     """By the names that the caller gave, then by usual names, then by what the cells hold."""
-    found = _stated(table, named)
+    found = _stated(table, check_named(named, _MEANINGS, '{"title": "Film"}'))
 
     def is_open(meaning: str) -> bool:
         return meaning not in named and not found[meaning]
@@ -145,7 +153,7 @@ def find_columns(
         names = [site.names[meaning]] if meaning in site.names else usual
         columns = filter(None, map(table.find, names))
         found.setdefault(meaning, next((c for c in columns if c not in found.values()), None))
-    free = [column for column in table.columns if column not in found.values()]
+    free = table.other_columns(found.values())
     if not table.has_header and not any(map(found.get, _NAMING)):
         if len(table.columns) > 2:
             raise InputError(
@@ -170,13 +178,13 @@ def find_columns(
         found |= {meaning: found["key"] for meaning in ("title", "item") if is_open(meaning)}
         found["key"] = None
 
-    spare = [c for c in table.columns if c not in found.values()] if site is TYPED else []
+    spare = table.other_columns(found.values()) if site is TYPED else []
     samples = {column: _sample(table, column) for column in spare}
     # Small numbers may be ratings, but just as well ranks, counts or other people's averages.
-    small = [column for column in spare if _mostly(as_numbers(samples[column]) <= 10)]
+    small = [column for column in spare if _mostly(as_numbers(samples[column]) <= TOP_RATING)]
     if is_open("rating") and small:
         doubt = f"{' or '.join(small)} may or may not be your rating"
-        raise _unclear(table, doubt, "rating", *small, "none")
+        raise table.unclear(doubt, "rating", *small, "none")
     if is_open("title") and not any(found[meaning] for meaning in _NAMING if meaning != "item"):
         _find_titles(table, spare, found, matcher)
     if not (label := next(filter(None, map(found.get, _NAMING)), None)):
@@ -190,21 +198,15 @@ def find_columns(
         # People do rate films as they come out, and a number may count something else.
         if len(dated) != 1 or dated[0] in released:
             doubt = f"{' or '.join(times)} may or may not tell when you rated"
-            raise _unclear(table, doubt, "timestamp", *times, "none")
+            raise table.unclear(doubt, "timestamp", *times, "none")
         found["timestamp"] = dated[0]
     return found
 
 
-def _stated(table: Table, named: Mapping[str, str | int | None]) -> FoundColumns:
-    if not isinstance(named, Mapping):
-        raise InputError('columns must map meanings to names: {"title": "Film"}.', "columns")
+def _stated(table: Table, named: Named) -> FoundColumns:
     found: FoundColumns = {"finished": None} if "timestamp" in named else {}
     for meaning, name in named.items():
-        if meaning not in _MEANINGS:
-            choices = suggest(str(meaning), _MEANINGS)
-            raise InputError(f"A column cannot mean {meaning!r}.{choices}", "columns")
-        column = str(name) if str(name) in table.columns else table.find(str(name))
-        found[meaning] = None if name is None else column
+        found[meaning] = None if name is None else table.named(name)
         if name is not None and not found[meaning]:
             columns = ", ".join(table.columns)
             raise InputError(f"{table.name} has no column {name}; it has {columns}.", "columns")
@@ -217,22 +219,16 @@ def missing_column(table: Table, meaning: str) -> InputError:
         advice = "From Letterboxd, give ratings.csv"
     return InputError(
         f"{table.name} has no {meaning} column that is known by its name; it has"
-        f" {', '.join(table.columns[:30])}. {advice}.",
+        f" {', '.join(table.columns[:SHOWN_COLUMNS])}. {advice}.",
         "columns",
     )
 
 
-def _unclear(table: Table, doubt: str, meaning: str, *choices: str) -> InputError:
-    flags = " or ".join(flag(meaning, choice) for choice in choices)
-    return InputError(f"In {table.name}, {doubt}. Say which: {flags}.", "columns")
-
-
 def _rating_column(table: Table, free: list[str]) -> str | None:
-    ranks = ([c for c in free if plain(c) in names] for names in USUAL_NAMES["rating"])
-    rivals = next(filter(None, ranks), []) if table.has_header else free
+    rivals = usual_columns("rating", free) if table.has_header else free
     if len(rivals) > 1:
         doubt = f"{' and '.join(rivals)} could each be your rating"
-        raise _unclear(table, doubt, "rating", *rivals)
+        raise table.unclear(doubt, "rating", *rivals)
     return rivals[0] if rivals else None
 
 
@@ -257,7 +253,7 @@ def _find_titles(table: Table, spare: list[str], found: FoundColumns, matcher: R
         agreeing = sum(map(matcher.is_titled, _sample(table, item), _sample(table, title)))
         if agreeing <= known[title] / 2:
             doubt = f"the ids in {item} and the titles in {title} name different items"
-            raise _unclear(table, doubt, "title", title, "none")
+            raise table.unclear(doubt, "title", title, "none")
 
 
 def _sample(table: Table, column: str) -> pl.Series:
@@ -332,9 +328,8 @@ def _ratings(table: Table, column: str, site: Site, scale: Scale) -> pl.Series:
         table.reject(~given.is_in(list(_THUMBS_AS_STARS)), thumbs, "is not 0, 1, 2 or 3")
         ratings = ratings.fill_null(given.replace(_THUMBS_AS_STARS))
     outside = ~ratings.is_between(*scale).fill_null(True)
-    table.reject(
-        outside, column, f"is not from {scale}. If the file has another scale, use --scale"
-    )
+    problem = f"is not from {scale}. If the file has another scale, use --scale"
+    table.reject(outside, column, problem)
     if site is TYPED:  # A site also exports what was watched or listed, and not rated.
         table.reject(ratings.is_null(), column, "is not a rating")
     return ratings
