@@ -47,6 +47,10 @@ class File(NamedTuple):
     def of(cls, data: bytes, name: str) -> Self:
         return cls(name, len(data), lambda: io.BytesIO(data))
 
+    @property
+    def base_name(self) -> str:
+        return PurePosixPath(self.name).name
+
     def start(self, size: int = 8) -> bytes:
         with self.opened() as stream:
             return stream.read(size)
@@ -72,7 +76,7 @@ class File(NamedTuple):
         parts = self.parts()
         if not parts or any(part.name in _WORKBOOK_PARTS for part in parts):
             return None
-        return [part for part in parts if not PurePosixPath(part.name).name.startswith(".")] or None
+        return [part for part in parts if not part.base_name.startswith(".")] or None
 
     def parts(self) -> "list[File]":
         if not self.start().startswith(b"PK\x03\x04"):

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import latest_time
@@ -73,12 +73,8 @@ class UnknownTableError(InputError):
     """A table that holds nothing that a graph is made of."""
 
 
-class ColumnMap(NamedTuple):
-    kind: str
-    columns: dict[str, str]
-
-
-def map_columns(table: Table, named: Named) -> ColumnMap:
+def classify(table: Table, named: Named) -> tuple[str, dict[str, str]]:
+    """Return the kind of the table, such as "ratings", and the column for each meaning."""
     found = _by_name(table, named) if table.has_header else _by_position(table, named)
     if table.has_header:
         matrices.refuse_matrix(table, found)
@@ -93,7 +89,7 @@ def map_columns(table: Table, named: Named) -> ColumnMap:
             raise _unclear(table, meaning, rivals)
     if kind == "interactions" and "rating" not in named:
         _refuse_unnamed_ratings(table, found)
-    return ColumnMap(kind, {m: found[m][0] for m in _MEANINGS[kind] if m in found})
+    return kind, {meaning: found[meaning][0] for meaning in _MEANINGS[kind] if meaning in found}
 
 
 def _unclear(table: Table, meaning: str, rivals: Sequence[str]) -> InputError:

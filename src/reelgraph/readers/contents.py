@@ -10,7 +10,7 @@ import polars as pl
 
 from reelgraph.domain import checks
 from reelgraph.domain.errors import InputError
-from reelgraph.readers.columns import ABOUT_ITEMS, ColumnMap
+from reelgraph.readers.columns import ABOUT_ITEMS
 from reelgraph.readers.table import Table
 from reelgraph.readers.times import DateOrder
 from reelgraph.readers.values import as_ids, per_value, says_nothing, tidied
@@ -33,9 +33,10 @@ _CREDIT = pl.Struct(
 )
 
 
-def read_columns(table: Table, column_map: ColumnMap, dates: DateOrder | None) -> pl.DataFrame:
+def read_columns(
+    table: Table, kind: str, columns: Mapping[str, str], dates: DateOrder | None
+) -> pl.DataFrame:
     """A row for each of the table's, with a column for each meaning. Faults go to the table."""
-    kind, columns = column_map
     if kind == "TMDB credits":
         return _read_tmdb(table, columns)
     readers: Mapping[str, Callable[[str], pl.Series]] = {
@@ -56,12 +57,11 @@ def read_columns(table: Table, column_map: ColumnMap, dates: DateOrder | None) -
     return _with_jobs(table, columns, frame) if kind == "credits" else frame
 
 
-def parts_of(column_map: ColumnMap, frame: pl.DataFrame) -> Parts:
+def parts_of(kind: str, columns: dict[str, str], frame: pl.DataFrame) -> Parts:
     """`frame` holds the good rows of `read_columns`. Columns of no use leave the map."""
-    kind = column_map.kind
     if kind in ("ratings", "interactions"):
         yield "ratings", frame.drop(ABOUT_ITEMS, strict=False)
-        usual = [_usual_values(frame, column_map, name) for name in ABOUT_ITEMS if name in frame]
+        usual = [_usual_values(frame, columns, name) for name in ABOUT_ITEMS if name in frame]
         if usual:
             yield from _catalogue(pl.concat(usual, how="align"))
     elif kind == "items":
@@ -74,14 +74,14 @@ def parts_of(column_map: ColumnMap, frame: pl.DataFrame) -> Parts:
         yield kind, frame
 
 
-def _usual_values(frame: pl.DataFrame, column_map: ColumnMap, meaning: str) -> pl.DataFrame:
+def _usual_values(frame: pl.DataFrame, columns: dict[str, str], meaning: str) -> pl.DataFrame:
     """Each item's most frequent value. A column that often differs describes reviews, not items."""
     counts = frame.group_by("item", meaning, maintain_order=True).len().drop_nulls()
     usual = counts.sort("len", descending=True, maintain_order=True).unique("item", keep="first")
     agreeing, repeats = (int(each["len"].sum()) - len(usual) for each in (usual, counts))
     # Titles of reviews seldom agree by chance. Their years often do.
     if agreeing < repeats * (_TITLES_AGREE if meaning == "title" else _OTHERS_AGREE):
-        del column_map.columns[meaning]
+        del columns[meaning]
         usual = usual.clear()
     return usual.select(pl.col("item").cast(pl.String), meaning)
 

@@ -139,8 +139,7 @@ def _settle_scale(
         if each.table is None:
             _check_fit(each.ratings, scale, f"A rating in {each.name}")
         else:
-            column = each.column_map.columns["rating"]
-            each.table.reject(~each.ratings.is_between(*scale), column, problem)
+            each.table.reject(~each.ratings.is_between(*scale), each.columns["rating"], problem)
     if (given or stated) and scale != stored.settings.scale:
         _check_fit(stored.rows("ratings")["rating"], scale, "A stored rating")
     return scale
@@ -155,7 +154,7 @@ def _parts(parsed: Sequence[ParsedSource], stored: GraphView) -> dict[str, list[
     parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
     spelled: dict[str, str] = {}
     # TMDB's credits come last, since they find their items by the ids that other tables give.
-    for each in sorted(parsed, key=lambda each: each.column_map.kind == "TMDB credits"):
+    for each in sorted(parsed, key=lambda each: each.kind == "TMDB credits"):
         for name, frame in _parts_of(each, stored, parts["items"]):
             if name == "genres" and not each.settings:
                 if not spelled:
@@ -168,19 +167,16 @@ def _parts(parsed: Sequence[ParsedSource], stored: GraphView) -> dict[str, list[
     return {name: frames for name, frames in parts.items() if frames}
 
 
-def _parts_of(
-    source: ParsedSource, stored: GraphView, items: Sequence[pl.DataFrame]
-) -> contents.Parts:
+def _parts_of(source: ParsedSource, stored: GraphView, items: list[pl.DataFrame]) -> contents.Parts:
     if source.table is None:
         return iter(source.frames.items())
-    kind = source.column_map.kind
-    frame = source.table.good_rows(source.frames[kind])
+    frame = source.good_rows(source.frames[source.kind])
     if source.settings:
-        return iter([(kind, frame)])
-    if kind == "TMDB credits":
+        return iter([(source.kind, frame)])
+    if source.kind == "TMDB credits":
         known = Dataset.of(items=_joined([stored.rows("items"), *items])).items
         return contents.tmdb_parts(source.table, frame, known)
-    return contents.parts_of(source.column_map, frame)
+    return contents.parts_of(source.kind, source.columns, frame)
 
 
 def _joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -191,7 +187,7 @@ def _joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _described(source: ParsedSource) -> Source:
-    kind, columns = source.column_map
+    kind, columns = source.kind, source.columns
     if source.table is None:
         return Source(source.name, kind, sum(map(len, source.frames.values())), columns)
     ignored = tuple(source.table.other_columns(columns.values()))
@@ -230,7 +226,7 @@ def _link_items(parsed: list[ParsedSource], stored: GraphView) -> None:
         return
     known = stored.rows("items").select("item", *EXTERNAL_IDS)
     for each in sorted(parsed, key=_has_bare_id):
-        kind = "items" if "items" in each.frames else each.column_map.kind
+        kind = "items" if "items" in each.frames else each.kind
         frame = each.frames[kind]
         if _has_bare_id(each):
             frame = each.frames[kind] = _with_known_ids(each, frame, known)
@@ -242,7 +238,7 @@ def _link_items(parsed: list[ParsedSource], stored: GraphView) -> None:
 
 
 def _has_bare_id(source: ParsedSource) -> bool:
-    return source.column_map.kind == "items" and plain(source.column_map.columns["item"]) == "id"
+    return source.kind == "items" and plain(source.columns["item"]) == "id"
 
 
 def _lookup(keys: pl.Series, known: pl.DataFrame, wanted: str) -> pl.Series:
@@ -285,4 +281,4 @@ def _check_external_ids(
     if source.table is not None:
         first = earlier.fill_null(_lookup(items, pl.DataFrame([items, ids]), ids.name))
         problem = f"is not the {ids.name} that this item has already"
-        source.table.reject(ids != first, source.column_map.columns[ids.name], problem)
+        source.table.reject(ids != first, source.columns[ids.name], problem)

@@ -19,7 +19,6 @@ from reelgraph.readers.table import FEW_ROWS, Fault, Table
 from reelgraph.readers.text import Hints, blocks_of
 from reelgraph.readers.values import cell_text
 
-_NO_HINTS = Hints()
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_CELLS = 20_000_000
 
@@ -51,7 +50,7 @@ def as_file(source: Any, name: str | None = None) -> File | None:
     return None
 
 
-def read_tables(file: File, hints: Hints = _NO_HINTS) -> list[Table]:
+def read_tables(file: File, hints: Hints) -> list[Table]:
     """The format is told by the content, never by the name. Only a workbook gives several."""
     start = file.start()
     if start.startswith(b"PAR1"):

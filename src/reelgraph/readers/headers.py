@@ -16,6 +16,7 @@ from reelgraph.readers.values import as_enum, own_categories, per_value, trimmed
 Row: TypeAlias = tuple[int, list[str]]  # its line, and its cells
 
 MAX_COLUMNS = 2_000
+_CELLS_PER_BYTE, _SPARE_CELLS = 4, 10**6
 LINE = "\0line"  # a name that no column has
 
 _REMARK = re.compile(r"\s*(#|%|```|sep=)")
@@ -100,7 +101,7 @@ def check_size(name: str, width: int, lines: int = 0, size: int = 0) -> None:
     """Short rows are padded, so a wide header above many of them would cost more than `size`."""
     if width > MAX_COLUMNS:
         raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns.", "file")
-    if width * lines > 4 * size + 10**6:
+    if width * lines > _CELLS_PER_BYTE * size + _SPARE_CELLS:
         raise InputError(f"{name} is no table: most of its lines lack most of its columns.", "file")
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
 
@@ -15,7 +15,7 @@ from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import Scale, Settings
 from reelgraph.readers import exports, feedback, matrices
 from reelgraph.readers.archives import File, as_input_errors
-from reelgraph.readers.columns import HEADERLESS, ColumnMap, UnknownTableError, map_columns
+from reelgraph.readers.columns import HEADERLESS, UnknownTableError, classify
 from reelgraph.readers.contents import read_columns
 from reelgraph.readers.formats import as_file, frame_table, read_tables
 from reelgraph.readers.names import USUAL_NAMES, check_named, stem
@@ -26,7 +26,7 @@ from reelgraph.readers.times import DateOrder
 # In a folder, a file with no header is read only if its name says what it holds.
 _TELLING_NAMES = (*HEADERLESS, "u.data", "rating", "interaction", "train", "valid", "test")
 
-_SAMPLE_BYTES = 1 << 16
+_SAMPLE_BYTES = 2**16
 _DATA = re.compile(
     r"\.(csv|tsv|tab|txt|dat|data|json|jsonl|ndjson|parquet|xlsx?|xlsm|ods|inter|item|user)(\.gz)?$",
     re.IGNORECASE,
@@ -66,7 +66,8 @@ class ParsedSource(NamedTuple):
     """
 
     name: str
-    column_map: ColumnMap
+    kind: str
+    columns: dict[str, str]
     frames: dict[str, pl.DataFrame]
     table: Table | None = None
     settings: Settings | None = None
@@ -98,9 +99,9 @@ class SourceParser:
         if not sources:
             raise InputError("Name a file, folder or table to import.", "file")
         with as_input_errors("the source"):
-            found = [each for source in sources for each in self._from_source(source)]
-        used = {meaning for each in found for meaning in each.column_map.columns}
-        tables = [each.table for each in found if each.table is not None]
+            parsed = [each for source in sources for each in self._from_source(source)]
+        used = {meaning for each in parsed for meaning in each.columns}
+        tables = [each.table for each in parsed if each.table is not None]
         for meaning, name in self.named.items():
             if name and not (meaning in used and any(table.find(name) for table in tables)):
                 columns = dict.fromkeys(column for table in tables for column in table.columns)
@@ -112,42 +113,38 @@ class SourceParser:
         for name in self.options.negative:
             if not any(table.find(name) for table in tables):
                 raise InputError(f"No table has a column {name!r} for --negative.", "negative")
-        return found
+        return parsed
 
     def _from_source(self, source: Any) -> list[ParsedSource]:
         if isinstance(source, Graph):
             name, dataset = source
-            return [
-                ParsedSource(
-                    name, ColumnMap("a graph", {}), dataset.tables(), None, dataset.settings
-                )
-            ]
+            return [ParsedSource(name, "a graph", {}, dataset.tables(), None, dataset.settings)]
         if isinstance(source, str | os.PathLike) and (path := Path(source).expanduser()).is_dir():
             return self._from_files(str(source), _files_in(path))
         if (file := as_file(source)) is None:
-            return self._parse_table(frame_table(source))
+            return [self._parse(frame_table(source))]
         if (members := file.members()) is not None:
             return self._from_files(file.name, members)
         beside = (file.path.with_name(n) for n in (exports.MANIFEST, "u.genre") if file.path)
         helpers = {path.name: File.at(path) for path in beside if path.is_file()}
         if exports.MANIFEST in helpers and stem(file.name) in SCHEMAS:
             return list(self._from_export(helpers[exports.MANIFEST], [file]))
-        tables = self._read_tables(file, helpers)
-        if len(tables) == 1:
-            return self._parse_table(tables[0])
-        return self._parse_known_tables(file.name, tables)
+        return self._from_file(file.name, file, helpers)
+
+    def _from_file(self, name: str, file: File, beside: dict[str, File]) -> list[ParsedSource]:
+        tables = self._read_tables(file, beside)
+        return [self._parse(tables[0])] if len(tables) == 1 else self._parse_known(name, tables)
 
     def _from_files(self, name: str, files: Sequence[File]) -> list[ParsedSource]:
-        by_name = {_base_name(file): file for file in files}
+        by_name = {file.base_name: file for file in files}
         files = _data_files(files)
         if exports.MANIFEST in by_name:
             return list(self._from_export(by_name[exports.MANIFEST], files, whole=True))
-        if len(files) == 1 and len(tables := self._read_tables(files[0], by_name)) == 1:
-            return self._parse_table(tables[0])
+        if len(files) == 1:
+            return self._from_file(name, files[0], by_name)
         filled = [file for file in files if file.size or "rating" in stem(file.name)]
-        return self._parse_known_tables(
-            name, (t for file in filled for t in self._read_tables(file, by_name))
-        )
+        tables = (table for file in filled for table in self._read_tables(file, by_name))
+        return self._parse_known(name, tables)
 
     def _from_export(
         self, manifest: File, files: Sequence[File], *, whole: bool = False
@@ -162,8 +159,8 @@ class SourceParser:
         for name, file in tables.items():
             self.progress(f"Reading {file.name}", None)
             table, frame = exports.read_exported(file)
-            column_map = ColumnMap(name, {column: column for column in frame.columns})
-            yield ParsedSource(file.name, column_map, {name: frame}, table, settings)
+            columns = {column: column for column in frame.columns}
+            yield ParsedSource(file.name, name, columns, {name: frame}, table, settings)
 
     def _read_tables(self, file: File, beside: dict[str, File]) -> list[Table]:
         def on_bytes(done: int) -> None:
@@ -176,51 +173,45 @@ class SourceParser:
         names = tuple(name for name in self.named.values() if name)
         hints = Hints(names, self.options.encoding, self.options.item_lists, on_bytes)
         tables = read_tables(file, hints)
-        if _base_name(file) == "u.item" and "u.genre" in beside:
-            return [_with_named_genres(tables[0], read_tables(beside["u.genre"])[0])]
+        if file.base_name == "u.item" and "u.genre" in beside:
+            return [_with_named_genres(tables[0], read_tables(beside["u.genre"], Hints())[0])]
         return tables
 
-    def _parse_known_tables(self, name: str, tables: Iterable[Table]) -> list[ParsedSource]:
+    def _parse_known(self, name: str, tables: Iterable[Table]) -> list[ParsedSource]:
         """Among the files of a folder or the sheets of a workbook, pass over what is no data."""
-        found, refusals = [], []
+        parsed, refusals = [], []
         for table in tables:
             if not table.has_header and not stem(table.name).startswith(_TELLING_NAMES):
                 refusals.append(f"{table.name} has no header. To import it, name it by itself.")
                 continue
             try:
-                found += self._parse_table(table)
+                parsed.append(self._parse(table))
             except UnknownTableError as error:
                 refusals.append(str(error))
-        if not found:
+        if not parsed:
             why = refusals[0] if refusals else "It has no CSV, JSON, Parquet or workbook file."
-            raise InputError(f"ParsedSource nothing to import in {name}. {why}", "file")
+            raise InputError(f"Found nothing to import in {name}. {why}", "file")
         self.notes += [f"Passed over: {refusal}" for refusal in refusals]
-        return found
+        return parsed
 
-    def _parse_table(self, table: Table) -> list[ParsedSource]:
+    def _parse(self, table: Table) -> ParsedSource:
         if not len(table):
             table.check()
         options, scale = self.options, self.options.scale
         is_matrix = bool(options.matrix) and matrices.is_matrix(table)
         if options.matrix and is_matrix:
             matrices.unpivot(table, options.matrix, without_zeros=options.zeros == "unrated")
-        column_map = map_columns(table, self.named)
-        frame = read_columns(table, column_map, options.dates)
-        if column_map.kind == "interactions":
-            spare = [
-                column for column in table.columns if column not in column_map.columns.values()
-            ]
+        kind, columns = classify(table, self.named)
+        frame = read_columns(table, kind, columns, options.dates)
+        if kind == "interactions":
+            spare = table.other_columns(columns.values())
             frame = frame.with_columns(feedback.read_signals(table, spare, options.negative))
-        elif column_map.kind == "ratings" and options.zeros == "unrated":
+        elif kind == "ratings" and options.zeros == "unrated":
             frame = frame.with_columns(pl.col("rating").replace(0, None))
-        elif column_map.kind == "ratings" and not (options.zeros or (scale and scale.low <= 0)):
+        elif kind == "ratings" and not (options.zeros or (scale and scale.low <= 0)):
             ratings = table.good_rows(frame.select("rating"))["rating"]
             feedback.refuse_unclear_zeros(table.name, ratings, in_matrix=is_matrix)
-        return [ParsedSource(table.name, column_map, {column_map.kind: frame}, table)]
-
-
-def _base_name(file: File) -> str:
-    return PurePosixPath(file.name).name
+        return ParsedSource(table.name, kind, columns, {kind: frame}, table)
 
 
 def _files_in(folder: Path) -> list[File]:
@@ -233,9 +224,9 @@ def _files_in(folder: Path) -> list[File]:
 
 def _data_files(files: Sequence[File]) -> list[File]:
     # Beside its data, MovieLens 100K has splits of the same ratings.
-    if any(_base_name(file) == "u.data" for file in files):
-        return [file for file in files if _base_name(file) in _MOVIELENS_100K]
-    return [f for f in files if _DATA.search(f.name) and not _NOT_DATA.match(_base_name(f))]
+    if any(file.base_name == "u.data" for file in files):
+        return [file for file in files if file.base_name in _MOVIELENS_100K]
+    return [f for f in files if _DATA.search(f.name) and not _NOT_DATA.match(f.base_name)]
 
 
 def _with_named_genres(table: Table, legend: Table) -> Table:

@@ -9,6 +9,7 @@ from reelgraph.readers.archives import File
 
 BLOCK_SIZE = 16 * 2**20
 MAX_LINE_LENGTH = 16 * 2**20
+_MAX_QUOTED_LENGTH = 2**20  # A quote that stays open for longer is taken for a mistake.
 
 # Other code pages cannot be told from Windows-1252 by a few titles; --encoding names them.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -49,7 +50,9 @@ def _rest_of_row(file: File, text: IO[str], block: str) -> str:
     if begun + len(rest.rstrip("\r\n")) > MAX_LINE_LENGTH:
         raise InputError(f"{file.name} has a line of over {MAX_LINE_LENGTH >> 20} MB.", "file")
     quotes = (block.count('"') if '"' in block else 0) + rest.count('"')
-    while quotes % 2 and len(rest) < 2**20 and (line := text.readline(MAX_LINE_LENGTH)):
+    while (
+        quotes % 2 and len(rest) < _MAX_QUOTED_LENGTH and (line := text.readline(MAX_LINE_LENGTH))
+    ):
         rest += line
         quotes += line.count('"')
     return rest

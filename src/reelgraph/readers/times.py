@@ -16,6 +16,7 @@ _YEAR_LAST = r"^(?<a>[0-9]{1,2})(?<mark>[./-]) ?(?<b>[0-9]{1,2})[./-] ?(?<year>[
 _SPREADSHEET_DAYS = (20_000, 80_000)  # from 1954 to 2119
 _SPREADSHEET_1970 = 25_569
 _LATEST_YEAR = 3_000  # a larger number is more likely a day
+_SMALLEST_DATE = 10**7  # Numbers of eight digits are dates, such as 19950830.
 _BEYOND_SECONDS = 10**11
 
 
@@ -50,7 +51,7 @@ def as_years(cells: pl.Series) -> pl.Series:
         short = first if (first > 31).any() else last
     next_year = datetime.now(UTC).year + 1  # catalogues list what is about to come out
     short = next_year - (next_year - short) % 100
-    return numbers.zip_with(numbers.fill_null(math.inf) < 10**7, long).fill_null(short)
+    return numbers.zip_with(numbers.fill_null(math.inf) < _SMALLEST_DATE, long).fill_null(short)
 
 
 def _whole_numbers(cells: pl.Series) -> pl.Series | None:
