@@ -1,4 +1,4 @@
-"""A whole graph as a folder of CSV or Parquet files, which `import` reads back."""
+"""This module writes a whole graph as CSV or Parquet files, which `import` reads back."""
 
 import shutil
 import uuid
@@ -45,7 +45,7 @@ def _write_whole(dataset: Dataset, folder: Path, form: str) -> None:
         if home != folder:
             partial.rename(folder)
             return
-        # With the manifest first, `import` would notice that the other files did not all arrive.
+        # The manifest moves first, so that `import` notices if other files are missing.
         for path in sorted(partial.iterdir(), key=lambda path: path.name != MANIFEST):
             path.rename(folder / path.name)
     finally:

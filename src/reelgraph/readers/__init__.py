@@ -1,1 +1,1 @@
-"""Files and data frames to tables."""
+"""This package reads files and data frames into checked tables."""

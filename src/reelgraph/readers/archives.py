@@ -1,4 +1,4 @@
-"""Files on disk, in memory or in a zip, and the limit on what they may unpack to.
+"""This module opens files on disk, in memory or in a zip, and limits their unpacked size.
 
 Nothing is ever unpacked to disk, so no name in an archive can reach a file.
 """
@@ -15,7 +15,7 @@ from typing import IO, NamedTuple, Self, cast
 from reelgraph.domain.errors import InputError
 
 MAX_UNPACKED = 8 * 2**30
-MAX_GROWTH = 200  # real tables grow about 5 times
+MAX_GROWTH = 200  # Real tables grow about 5 times when they are unpacked.
 ALWAYS_ALLOWED = 32 * 2**20
 MAX_MEMBERS = 2_000
 
@@ -25,7 +25,7 @@ _DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImple
 
 
 class File(NamedTuple):
-    """`size` is that of the bytes which `raw` opens; `path` is None unless they are on disk."""
+    """`raw` opens the stored bytes, and `size` counts them. Only a file on disk has a `path`."""
 
     name: str
     size: int
@@ -39,7 +39,7 @@ class File(NamedTuple):
             raise InputError(f"There is no file or folder at {path}. Check the path.", "file")
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file in it.", "file")
-        if not path.is_file():  # a pipe can be read only once
+        if not path.is_file():  # A pipe can be read only once.
             return cls.of(path.read_bytes(), path.name)
         return cls(path.name, path.stat().st_size, lambda: path.open("rb"), path)
 
@@ -65,14 +65,14 @@ class File(NamedTuple):
 
     @contextmanager
     def opened(self) -> Iterator[IO[bytes]]:
-        """The content, with gzip undone."""
+        """Open the content, unpacking it if it is in gzip format."""
         with as_input_errors(self.name), self.raw() as stream:
             packed = stream.read(2) == b"\x1f\x8b"
             stream.seek(0)
             yield cast("IO[bytes]", gzip.GzipFile(fileobj=stream)) if packed else stream
 
     def members(self) -> "list[File] | None":
-        """The files in a zip. None for any other file, and for a workbook, which is a zip too."""
+        """Return the files in a zip, or None for other files. A workbook counts as no zip."""
         parts = self.parts()
         if not parts or any(part.name in _WORKBOOK_PARTS for part in parts):
             return None
@@ -92,7 +92,7 @@ class File(NamedTuple):
         return [self._member(entry) for entry in sorted(entries, key=lambda e: e.filename)]
 
     def check_unpacked(self, size: int) -> None:
-        # What a zip holds has grown once already.
+        # A member of a zip was unpacked once already, so it may grow less.
         allowed = (_USUAL_GROWTH_AT_MOST if self.in_zip else MAX_GROWTH) * self.size
         if size > max(self.size, min(MAX_UNPACKED, max(ALWAYS_ALLOWED, allowed))):
             raise InputError(

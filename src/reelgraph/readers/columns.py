@@ -1,4 +1,4 @@
-"""What a table is about, and what each of its columns means."""
+"""This module decides what kind of table it is given, and what each column means."""
 
 import math
 import re
@@ -23,7 +23,7 @@ from reelgraph.readers.table import FEW_ROWS, SHOWN_COLUMNS, TOP_RATING, Table
 from reelgraph.readers.times import as_timestamps
 from reelgraph.readers.values import as_numbers, trimmed
 
-# The columns that may have each meaning. Two for one meaning make it ambiguous.
+# This maps each meaning to its possible columns. With two, the meaning is ambiguous.
 Candidates: TypeAlias = dict[str, list[str]]
 
 EXTERNAL_IDS = ("imdb_id", "tmdb_id")
@@ -39,7 +39,7 @@ _MEANINGS = {
     "TMDB credits": ("item", "title", "actors", "crew"),
 }
 _CATALOGUES = ("movies", "items", "films", "books", "products")
-# The columns of files that have no header, by the file's name.
+# A file without a header has these columns, depending on the file's name.
 HEADERLESS: Mapping[str, tuple[str, ...]] = {
     **dict.fromkeys(_CATALOGUES, ("item", "title", "genres")),
     "u.item": ("item", "title", "year"),
@@ -53,7 +53,7 @@ _PERSONAL = ("your rating", "my rating", "letterboxd uri")
 _AMOUNTS = re.compile(
     r"(id|no|number|code)$|count|quantity|qty|plays|clicks|views|weight|price|amount|index"
 )
-_ID = re.compile(r"( id|(?<!pa)(?<!val)(?<=..)id|code|key|sku)$")  # but not paid or valid
+_ID = re.compile(r"( id|(?<!pa)(?<!val)(?<=..)id|code|key|sku)$")  # It skips "paid", "valid".
 # Such ids name a row, a visit or a region, and never a user or an item.
 _OTHER_ID = re.compile(
     r"order|invoice|transaction|session|review|rating|event|row|basket|zip|postal|country|language"
@@ -66,11 +66,11 @@ _DISTINCT_IN_CATALOGUE = 0.9  # A catalogue has at least this share of distinct 
 _ENOUGH_REPEATS = 20
 _YEAR_2000 = 946_684_800
 _LONGEST_TITLE = 100
-_EARLIEST_TIME = 10**8  # 1973 in seconds, and far above any rating
+_EARLIEST_TIME = 10**8  # This is 1973 in seconds, and is far above any rating.
 
 
 class UnknownTableError(InputError):
-    """A table that holds nothing that a graph is made of."""
+    """The table holds nothing that belongs in a graph, so a folder's import may skip it."""
 
 
 def classify(table: Table, named: Named) -> tuple[str, dict[str, str]]:
@@ -118,7 +118,7 @@ def _by_position(table: Table, named: Named) -> Candidates:
         elif _hold_numbers(table, "2") or _hold_numbers(table, "3"):
             return found
     if meanings:
-        found = {}  # the numbers were meant for the ratings beside this file
+        found = {}  # The caller's column numbers are for the ratings file, not this one.
     elif len(table.columns) > 4:
         return found
     else:
@@ -144,11 +144,11 @@ def _hold_numbers(table: Table, column: str, at_most: float = math.inf) -> bool:
 
 
 def _hold_times(table: Table, column: str) -> bool:
-    """Dates speak for themselves. A large number may be an id, so its name must suggest a time."""
+    """Dates count under any name. Numbers may be ids, so their name must suggest a time."""
     cells = trimmed(table.cells[column].drop_nulls().head(FEW_ROWS)).drop_nulls()
     hinted = not table.has_header or re.search(r"date|time|stamp| (at|on|ts)$", words(column))
     times = cells if hinted else cells.filter(cells.str.contains(_DATE))
-    if not table.has_header:  # there, 30000 is more likely a count than a spreadsheet's day
+    if not table.has_header:  # Here 30000 is more likely a count than a spreadsheet's day.
         times = times.filter(as_numbers(times).fill_null(math.inf) > _EARLIEST_TIME)
     seconds = as_timestamps(times, "day-first").fill_null(as_timestamps(times, "month-first"))
     return (seconds > _EARLIEST_TIME).sum() > len(cells) / 2
@@ -164,13 +164,13 @@ def _spare_ids(table: Table, found: Candidates) -> list[str]:
 
 
 def _repeats(table: Table, *columns: str) -> int:
-    """How many rows are like an earlier one in these columns."""
+    """Count the rows that equal an earlier row in these columns."""
     sample = table.cells.select(list(set(columns))).head(_ROWS_FOR_REPEATS)
     return len(sample) - sample.n_unique()
 
 
 def _add_user(table: Table, found: Candidates, named: Named) -> None:
-    """A person without a part in the item is a user. A session is one only if nobody else is."""
+    """Find the user column: people who are not cast or crew, or else the sessions."""
     if "user" in found:
         return
     session = table.find("session id", "session")
@@ -193,7 +193,7 @@ def _add_user(table: Table, found: Candidates, named: Named) -> None:
 
 
 def _add_item(table: Table, found: Candidates) -> None:
-    """Where no usual name marks the item: `id`, an external id, another id, or else the title."""
+    """Find the item column: `id`, an external id, another id, or else the title."""
     if "item" in found:
         return
     ids, external = _spare_ids(table, found), [m for m in EXTERNAL_IDS if m in found]
@@ -219,7 +219,7 @@ def _add_item(table: Table, found: Candidates) -> None:
 
 
 def _names_titles(table: Table, column: str, found: Candidates) -> bool:
-    """The id of a shop or a genre stands beside many titles. That of an item does not."""
+    """Tell an item's id, which has one title, from a shop's or genre's id, which has many."""
     title = found.get("title", [column])[0]
     return _repeats(table, column, title) >= _repeats(table, column) / 2
 
@@ -236,7 +236,7 @@ def _add_time(table: Table, found: Candidates) -> None:
 
 
 def _may_count_time(table: Table, column: str) -> bool:
-    """Whether all its numbers would be recent times, as seconds or a spreadsheet's days."""
+    """Tell whether all its numbers are recent times, in seconds or a spreadsheet's days."""
     numbers = as_numbers(table.cells[column].head(FEW_ROWS)).drop_nulls()
     if numbers.is_empty() or _AMOUNTS.search(plain(column)):
         return False
@@ -256,7 +256,7 @@ def _add_title(table: Table, found: Candidates, named: Named) -> None:
         found["title"] = found["item"]
     if "title" not in found and (column := table.find("description")):
         lengths = trimmed(table.cells[column].head(_MORE_ROWS)).str.len_chars()
-        if (lengths <= _LONGEST_TITLE).all():  # an order's line, and not a synopsis
+        if (lengths <= _LONGEST_TITLE).all():  # Short descriptions name products; long ones do not.
             found["title"] = [column]
     if found.get("title") == found["item"]:
         table.notes.append("has no item ids, so its titles serve as ids")
@@ -267,7 +267,7 @@ def _lists_users(table: Table) -> bool:
 
 
 def _refuse_unnamed_ratings(table: Table, found: Candidates) -> None:
-    """Read as plain interactions, the items that people hated would count as their favourites."""
+    """Ask about a column that may hold ratings, since ignoring it turns dislikes into likes."""
     for column in _spare(table, found) if table.has_header else ():
         if column.isdigit() or _AMOUNTS.search(plain(column)):
             continue
@@ -303,7 +303,7 @@ def _kind(table: Table, found: Candidates) -> str:
 
 
 def _are_ratings(table: Table, item: str) -> bool:
-    """A catalogue may have a rating too, but names each item once and is not called ratings."""
+    """Tell ratings from a catalogue with a rating column, which names each item only once."""
     repeats = table.cells[item].n_unique() < _DISTINCT_IN_CATALOGUE * len(table)
     return repeats or "rating" in stem(table.name) or bool(table.find(*_PERSONAL))
 
@@ -329,6 +329,6 @@ def _unknown(table: Table, found: Candidates) -> InputError:
         message += f" {matrices.ADVICE}"
     if "rating" in found and "user" not in found:
         message += f" For one person's ratings, {personal}"
-    # Ratings must never be passed over, even in a folder of other things.
+    # A folder's import skips an UnknownTableError, but it must never skip ratings.
     has_ratings = "rating" in found or "rating" in stem(table.name)
     return (InputError if has_ratings else UnknownTableError)(message, "columns")

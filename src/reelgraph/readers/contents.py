@@ -1,4 +1,4 @@
-"""The rows of a table as parts of a graph."""
+"""This module turns the rows of a table into ratings, items, genres, people and credits."""
 
 import ast
 import json
@@ -15,7 +15,7 @@ from reelgraph.readers.table import Table
 from reelgraph.readers.times import DateOrder
 from reelgraph.readers.values import as_ids, per_value, says_nothing, tidied
 
-# Frames for `Dataset.of`, each with the name of the table that it adds to.
+# Each part is the name of a table in `Dataset.of` and a frame to add to that table.
 Parts: TypeAlias = Iterator[tuple[str, pl.DataFrame]]
 
 _YEAR_IN_TITLE = r"\(([12][0-9]{3})(?:\s*[-–]\s*[0-9]{0,4})?\s*\)\s*$"
@@ -36,7 +36,7 @@ _CREDIT = pl.Struct(
 def read_columns(
     table: Table, kind: str, columns: Mapping[str, str], dates: DateOrder | None
 ) -> pl.DataFrame:
-    """A row for each of the table's, with a column for each meaning. Faults go to the table."""
+    """Return a frame with a column for each meaning. Bad rows stay, and the table records them."""
     if kind == "TMDB credits":
         return _read_tmdb(table, columns)
     readers: Mapping[str, Callable[[str], pl.Series]] = {
@@ -58,7 +58,7 @@ def read_columns(
 
 
 def parts_of(kind: str, columns: dict[str, str], frame: pl.DataFrame) -> Parts:
-    """`frame` holds the good rows of `read_columns`. Columns of no use leave the map."""
+    """Split the good rows of `read_columns` into parts, and drop unused entries of `columns`."""
     if kind in ("ratings", "interactions"):
         yield "ratings", frame.drop(ABOUT_ITEMS, strict=False)
         usual = [_usual_values(frame, columns, name) for name in ABOUT_ITEMS if name in frame]
@@ -69,13 +69,13 @@ def parts_of(kind: str, columns: dict[str, str], frame: pl.DataFrame) -> Parts:
     elif kind == "credits":
         yield from _credit_parts(frame)
     elif kind == "tags":
-        yield kind, frame.drop_nulls("tag")  # MovieLens itself has a few blank ones
+        yield kind, frame.drop_nulls("tag")  # MovieLens itself has a few blank tags.
     else:
         yield kind, frame
 
 
 def _usual_values(frame: pl.DataFrame, columns: dict[str, str], meaning: str) -> pl.DataFrame:
-    """Each item's most frequent value. A column that often differs describes reviews, not items."""
+    """Return each item's most frequent value. A column that often varies is about reviews."""
     counts = frame.group_by("item", meaning, maintain_order=True).len().drop_nulls()
     usual = counts.sort("len", descending=True, maintain_order=True).unique("item", keep="first")
     agreeing, repeats = (int(each["len"].sum()) - len(usual) for each in (usual, counts))
@@ -114,9 +114,9 @@ def _digits(table: Table, column: str, prefix: str, whose: str) -> pl.Series:
 
 
 def _names(table: Table, column: str) -> pl.Series:
-    """Lists such as `Action|Comedy`, `Action, Comedy` or `["Action", "Comedy"]`.
+    """Read lists such as `Action|Comedy`, `Action, Comedy` or `["Action", "Comedy"]`.
 
-    The names come back as one text, which takes far less room than a list on every rating.
+    Each list comes back as one text, which takes far less memory than a list on every rating.
     """
 
     def split(cells: pl.Series) -> pl.Series:
@@ -143,7 +143,7 @@ def _names(table: Table, column: str) -> pl.Series:
 def _listed(cell: str | None, mark: str) -> list[str]:
     if not (cell and cell.startswith("[") and cell.endswith("]")):
         return cell.split(mark) if cell else []
-    for parse in (json.loads, ast.literal_eval):  # pandas saves lists as Python prints them
+    for parse in (json.loads, ast.literal_eval):  # Lists that pandas saved are Python literals.
         with suppress(ValueError, SyntaxError, RecursionError, MemoryError, KeyError, TypeError):
             return [str(e["name"] if isinstance(e, dict) else e) for e in parse(cell) if e]
     return cell[1:-1].split(mark)
@@ -180,7 +180,7 @@ def _credit_parts(frame: pl.DataFrame) -> Parts:
 
 
 def _read_tmdb(table: Table, columns: Mapping[str, str]) -> pl.DataFrame:
-    """Each film's TMDB id and title, with a list of its credits."""
+    """Return each film's TMDB id, its title and the credits in its JSON cells."""
     lists: list[list[dict[str, Any]]] = [[] for _ in range(len(table))]
     for column in (columns["actors"], columns["crew"]):
         unread = []
@@ -214,7 +214,7 @@ def _tmdb_credits(cell: str, *, cast: bool) -> list[dict[str, Any]]:
 
 
 def tmdb_parts(table: Table, films: pl.DataFrame, items: pl.DataFrame) -> Parts:
-    """A film is the item that has its TMDB id, or has that as its own id and the same title."""
+    """Match each film to the item with its TMDB id, or with that id as its own and its title."""
     linked = films.join(items.select("item", "tmdb_id"), on="tmdb_id", maintain_order="left")
     same = items.select("item", "title", tmdb_id="item")
     found = pl.concat([linked, films.join(same, on=["tmdb_id", "title"], maintain_order="left")])

@@ -1,4 +1,4 @@
-"""Files, folders, zips and data frames to one checked dataset."""
+"""This module combines parsed sources into one dataset, and checks that they agree."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ from reelgraph.readers.table import BadRow, Table
 
 
 class Source(NamedTuple):
-    """What was read as what. `columns` maps each meaning to the column that had it."""
+    """This reports how one source was read. `columns` maps each meaning to its column."""
 
     name: str
     read_as: str
@@ -28,7 +28,7 @@ class Source(NamedTuple):
 
 
 class ReadResult(NamedTuple):
-    """`repeated` counts, by table, the rows that another row of this reading stood in for."""
+    """`repeated` counts, for each table, the rows that another row with the same key replaced."""
 
     dataset: Dataset
     sources: list[Source]
@@ -42,7 +42,7 @@ def read_dataset(*sources: Any, **options: Any) -> Dataset:
 
 
 def read_sources(sources: Sequence[Any], options: Options, stored: GraphView) -> ReadResult:
-    """Read what is to be added to `stored`, which lends its scale, TMDB ids and genre names."""
+    """Read what is to be added to `stored`, whose scale, TMDB ids and genre names are reused."""
     parser = SourceParser(options)
     parsed = parser.parse(sources)
     notes = parser.notes
@@ -59,7 +59,7 @@ def read_sources(sources: Sequence[Any], options: Options, stored: GraphView) ->
     bad_rows = [row for table in tables for row in table.bad_rows()]
     notes += [f"{table.name} {note}." for table in tables for note in table.notes]
     del tables
-    parsed.clear()  # the cells of a large file take more room than its ratings
+    parsed.clear()  # The cells of a large file take more memory than its ratings.
 
     repeated = {
         name: sum(len(frame) - frame.n_unique(key_of(name)) for frame in frames)
@@ -92,7 +92,7 @@ def _leave_out_negative(
     if left.is_empty():
         return
     ids = pl.col("user", "item").cast(pl.String)
-    for name in ("user", "item"):  # they exist, even with nothing else to their name
+    for name in ("user", "item"):  # Users and items are kept even if all their rows are left out.
         parts.setdefault(f"{name}s", []).append(left.select(name).unique())
     yield (
         "Dislikes, returns and false flags are not stored, nor are the interactions that they"
@@ -242,13 +242,13 @@ def _has_bare_id(source: ParsedSource) -> bool:
 
 
 def _lookup(keys: pl.Series, known: pl.DataFrame, wanted: str) -> pl.Series:
-    """For each key, the first value that is known. The keys' name says which column they are."""
+    """Return the first `wanted` value for each key, by the column with the name of `keys`."""
     pairs = known.select(keys.name, wanted).drop_nulls().unique(keys.name, keep="first")
     return keys.to_frame().join(pairs, on=keys.name, how="left", maintain_order="left")[wanted]
 
 
 def _with_known_ids(source: ParsedSource, frame: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
-    """A column called `id` does not say whose id it is. Rows that match no item get none."""
+    """Replace a catalogue's own `id` with the graph's. A row that matches no item gets null."""
     own = frame["item"].cast(pl.String)
     if external := [frame[name] for name in EXTERNAL_IDS if name in frame]:
         items = pl.select(pl.coalesce(_lookup(ids, known, "item") for ids in external)).to_series()

@@ -1,4 +1,4 @@
-"""Text with a separator between its cells."""
+"""This module reads CSV and other text that has a separator between its cells."""
 
 import csv
 import io
@@ -58,7 +58,7 @@ def read_delimited(name: str, first: bytes, others: Iterable[bytes], hints: Hint
 
 
 def _ungrouped(table: Table) -> Table:
-    """Put each heading into a second column of its lines, which is where an item belongs."""
+    """Move each heading, such as "17:", into the second column of the lines below it."""
     first, *others = table.cells
     headings = per_value(first, lambda cells: as_enum(cells.str.extract(_HEADING)))
     columns = enumerate([first, headings.forward_fill(), *others], 1)
@@ -72,7 +72,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _fit(separator: str, sample: Sequence[Row], shape: Shape) -> tuple[int, bool, float, int]:
-    """The right separator finds the header, and then gives most rows the same width."""
+    """Score a separator. The right one finds the header and gives most rows the same width."""
     data = [cells for line, cells in sample if line > shape.after and headers.filled_width(cells)]
     widths = Counter(map(len, data))
     width, count = widths.most_common(1)[0] if widths else (len(shape.columns), 0)
@@ -80,7 +80,7 @@ def _fit(separator: str, sample: Sequence[Row], shape: Shape) -> tuple[int, bool
     known = shape.known if shape.known > 1 else 0
     if separator != " ":
         return known, agreement > _NEARLY_ALL, agreement, width
-    # Titles and names hold spaces too, so it takes a header or a last column of numbers.
+    # Titles hold spaces too, so a space separates only with a header or numbers at line ends.
     known = known if width == len(shape.columns) else 0
     numbered = sum("".join(cells).rstrip()[-1].isdigit() for cells in data) > _NEARLY_ALL * len(
         data
@@ -92,7 +92,7 @@ def _fit(separator: str, sample: Sequence[Row], shape: Shape) -> tuple[int, bool
 def _read_plain(
     block: bytes, separator: str, columns: Sequence[str], done: int
 ) -> pl.DataFrame | None:
-    """Polars is twenty times quicker than the csv module, on regular text with a row to a line."""
+    """Read regular text with Polars, twenty times faster than `csv`. Return None for other text."""
     quoted = b'"' in block and separator != "::"
     if (
         not (block and columns)
@@ -121,7 +121,7 @@ def _read_plain(
 
 
 def _split(lines: Sequence[str], separator: str, done: int, faults: list[Fault]) -> Iterator[Row]:
-    """Rows as a spreadsheet would see them. A stray quote spoils its own line and no other."""
+    """Yield rows as a spreadsheet would read them. A stray quote spoils only its own line."""
     if separator == "::":
         yield from enumerate((line.rstrip("\r\n").split("::") for line in lines), done + 1)
         return
@@ -139,12 +139,12 @@ def _split(lines: Sequence[str], separator: str, done: int, faults: list[Fault])
             line = lines[place].rstrip("\r\n")
             place += 1
             reread += start + reader.line_num - place
-            if separator in "\t|":  # such files are often written with no quoting at all
+            if separator in "\t|":  # Such files are often written with no quoting.
                 yield done + place, line.split(separator)
             elif line.replace('\\"', "").count('"') % 2:
                 faults.append((done + place, line, "has a quote that is never closed"))
             else:
-                escape = "\\" if '\\"' in line else None  # as MySQL writes a quote in a cell
+                escape = "\\" if '\\"' in line else None  # MySQL escapes quotes so.
                 lenient = csv.reader(
                     [line], delimiter=separator, skipinitialspace=True, escapechar=escape
                 )
@@ -152,7 +152,7 @@ def _split(lines: Sequence[str], separator: str, done: int, faults: list[Fault])
 
 
 def _are_item_lists(sample: Sequence[Row]) -> bool:
-    """Whether lines hold a user and then any number of items, all as plain numbers."""
+    """Tell whether lines hold a user and then any number of items, all as plain numbers."""
     texts = [" ".join(cells) for _, cells in sample]
     lines = [ids for text in texts if (ids := text.split())]
     widths = Counter(map(len, lines))

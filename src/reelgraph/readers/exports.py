@@ -1,4 +1,4 @@
-"""Reading what `export` wrote: text is taken exactly, and null differs from empty."""
+"""This module defines the format of `export`, and reads it: text is exact, null is not empty."""
 
 import json
 from collections.abc import Callable, Mapping

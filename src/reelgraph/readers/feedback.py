@@ -1,7 +1,7 @@
-"""Rows that are no sign of liking: dislikes, returns, false flags, and zeros for "not rated".
+"""This module finds dislikes, returns, false flags, and zeros that mean "not rated".
 
-A plain interaction counts as a like. So a row that speaks against its item is never stored, and
-it cancels the other interactions of that user with that item.
+A plain interaction counts as a like. So a row that shows a dislike is never stored, and it cancels
+the other interactions of that user with that item.
 """
 
 import re
@@ -16,10 +16,10 @@ from reelgraph.readers.table import Table
 from reelgraph.readers.values import as_ids, as_numbers, as_text, per_value, says_nothing
 
 Zeros: TypeAlias = Literal["unrated", "rating"]
-# By column, the values that speak against an item, beyond the usual words.
+# This maps a column to the values that mark a dislike, in addition to the usual words.
 Negative: TypeAlias = Mapping[str, Collection[str]]
 
-# Stems of event types: for an item, neither for nor against it, and against it.
+# These are the word stems of positive, neutral and negative event types.
 _FOR = "lik|lov|favou?rit|fav|recommend|purchas|buy|bought|order|transaction|thumbs? ?up|up ?vot"
 _NEUTRAL = (
     "view|pv|visit|click|watch|play|listen|read|open|add|cart|checkout|wish|sav|bookmark|follow"
@@ -37,10 +37,12 @@ _MOST_EVENT_TYPES = 30
 
 
 def read_signals(table: Table, spare: list[str], negative: Negative) -> Iterator[pl.Series]:
-    """What the spare columns say: a `verdict` for or against each row's item, and an `amount`."""
+    """Yield the `verdict` (True for a like) and `amount` of each row, where spare columns tell."""
     stated = {plain(column): values for column, values in negative.items()}
     verdicts, amounts, flags = [], [], 0
-    if re.fullmatch(f"({_AGAINST}){_ENDING}", words(stem(table.name))):  # such as returns.csv
+    if re.fullmatch(
+        f"({_AGAINST}){_ENDING}", words(stem(table.name))
+    ):  # An example is returns.csv.
         verdicts.append(pl.repeat(False, len(table), eager=True))
     for column in spare:
         name, given = words(column), stated.get(plain(column))
@@ -80,13 +82,13 @@ def _is_amount(table: Table, column: str, cells: pl.Series, said: set[str] | Non
         return False
     if said is not None or re.search("amount|price|total", name):
         return said is None or bool(said)
-    if (numbers % 1 == 0).all():  # coordinates may be below zero too, but they are not whole
+    if (numbers % 1 == 0).all():  # Coordinates may be negative too, but they are not whole.
         raise _question(table, column, cells.filter(numbers < 0))
     return False
 
 
 def _as_amounts(cells: pl.Series) -> pl.Series:
-    """Accounts write -1200 as (1,200) or 1,200- too."""
+    """Read amounts. Accountants also write -1200 as (1,200) or 1,200-."""
     text = as_text(cells)
     sizes = text.str.replace_all("[^0-9.]", "").cast(pl.Float64, strict=False)
     return as_numbers(cells).fill_null(sizes * (1 - 2 * text.str.contains("[-−(]").cast(pl.Int8)))
@@ -107,14 +109,14 @@ def _flags(name: str, cells: pl.Series, said: set[str] | None) -> dict[str, bool
 
 
 def _events(table: Table, column: str, cells: pl.Series, said: set[str] | None) -> dict[str, bool]:
-    """A column holds event types if its name or its values say so."""
+    """Map each event type to its verdict, if the column's name or values show event types."""
     is_named = said is not None or re.search(_EVENT_COLUMN, words(column))
     if len(cells) > _MOST_EVENT_TYPES and not is_named:
         return {}
     texts = {cell: words(cell) for cell in cells}
     against = {c for c, text in texts.items() if _has(_AGAINST, text) or c.lower() in (said or ())}
     unknown = [c for c in cells if c not in against and not _has(f"{_FOR}|{_NEUTRAL}", texts[c])]
-    is_bare = any(" " not in texts[cell] for cell in against)  # unlike "Return of the Jedi"
+    is_bare = any(" " not in texts[cell] for cell in against)  # "Return of the Jedi" is no event.
     if not (is_named or is_bare or len(cells) - len(against) >= max(2 * len(unknown), 1)):
         return {}
     if unknown and said is None:
@@ -132,7 +134,7 @@ def _question(table: Table, column: str, values: pl.Series) -> InputError:
 
 
 def split_negative(ratings: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The rows to store, and the others. The last verdict counts, and amounts are added up."""
+    """Return the rows to store and the others. The last verdict counts, and amounts are summed."""
     absent = [name for name in ("rating", "timestamp", "verdict", "amount") if name not in ratings]
     rows = ratings.with_columns(pl.lit(None, pl.Int64).alias(name) for name in absent)
     verdict, amount = pl.col("verdict").cast(pl.Boolean), pl.col("amount")
@@ -144,7 +146,7 @@ def split_negative(ratings: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def refuse_unclear_zeros(name: str, ratings: pl.Series, *, in_matrix: bool) -> None:
-    """Real ratings thin out towards the lowest. A heap of zeros may stand for "not rated"."""
+    """Ask what 0 means if it is common. Real ratings are rare at the low end of a scale."""
     zeros, highest = (ratings == 0).sum(), ratings.max()
     if zeros > 1 and isinstance(highest, float) and not (ratings < 0).any():
         low = ratings.is_between(0, highest / 5, closed="right").sum()

@@ -1,4 +1,4 @@
-"""A file, bytes or a data frame to a table, whatever its format."""
+"""This module reads a source in its format: text, Parquet, a workbook or a data frame."""
 
 import io
 import os
@@ -30,7 +30,7 @@ def read_table(
     encoding: str | None = None,
     names: tuple[str, ...] = (),
 ) -> Table:
-    """One table. Of several in a workbook or zip, the one with most usual column names."""
+    """Read one table. Of several in a workbook or zip, take the one with most usual names."""
     if (file := as_file(source, name)) is None:
         return frame_table(source, name)
     hints = Hints(names, encoding)
@@ -51,7 +51,7 @@ def as_file(source: Any, name: str | None = None) -> File | None:
 
 
 def read_tables(file: File, hints: Hints) -> list[Table]:
-    """The format is told by the content, never by the name. Only a workbook gives several."""
+    """Choose the format by the content, never by the name. Only a workbook gives several."""
     start = file.start()
     if start.startswith(b"PAR1"):
         tables = [frame_table(read_parquet(file), file.name)]
@@ -76,7 +76,7 @@ def frame_table(source: Any, name: str | None = None) -> Table:
         raise InputError(f"{name or 'The table'} is empty.", "file")
     unnamed = all(re.fullmatch(r"(column_)?\d+", column) for column in frame.columns)
     frame.columns = headers.distinct_names("" if unnamed else column for column in frame.columns)
-    # A category that no row has must not sway how the others are read.
+    # Categories that no row uses must not affect how the column is read.
     frame = frame.with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
     lines = pl.int_range(1, len(frame) + 1, dtype=pl.UInt32, eager=True)
     return Table(name or "the table", frame, lines, not unnamed, "row")
@@ -111,7 +111,7 @@ def _from_pandas(cells: Any) -> Any:
     is_plain = cells.dtype.kind in "iufbM" or isinstance(cells.dtype, pd.StringDtype)
     if is_plain and not isinstance(cells.dtype, pd.SparseDtype):
         return pl.from_pandas(cells)
-    # The others may mix 220 with "220", or have a type that Polars lacks.
+    # Other columns may mix 220 with "220", or have a type that Polars lacks.
     cells = cells.astype(object)
     texts = map(cell_text, cells.where(cells.notna(), None))
     return pl.Series([text.encode(errors="replace").decode() for text in texts], dtype=pl.String)
@@ -130,7 +130,7 @@ def _read_text(file: File, hints: Hints) -> Table:
 
 
 def read_users(path: Path) -> list[str]:
-    """The file's user column, or else each of its lines: a guessed header would lose a user."""
+    """Return the user column, or else every line, since a guessed header would lose a user."""
     table = read_table(path)
     if column := table.find(*chain(*USUAL_NAMES["user"]), "id"):
         return table.text(column).drop_nulls().to_list()
@@ -174,7 +174,7 @@ def _read_workbook(file: File, hints: Hints) -> list[Table]:
 
 
 def _check_extent(file: File) -> None:
-    """The library makes room for every cell up to the last: a far stray exhausts memory."""
+    """Refuse huge sheets. The library allocates every cell up to the last one that is used."""
     cells = 0
     for part in file.parts():
         if part.name.startswith("xl/worksheets/"):

@@ -1,4 +1,4 @@
-"""Rows of text to a table: where the header is, and which rows hold no data."""
+"""This module builds a table from rows of text: it finds the header and drops empty rows."""
 
 import re
 from collections import Counter
@@ -13,11 +13,11 @@ from reelgraph.readers.names import count_names
 from reelgraph.readers.table import Fault, Table
 from reelgraph.readers.values import as_enum, own_categories, per_value, trimmed
 
-Row: TypeAlias = tuple[int, list[str]]  # its line, and its cells
+Row: TypeAlias = tuple[int, list[str]]  # A row is a line number and the cells of that line.
 
 MAX_COLUMNS = 2_000
 _CELLS_PER_BYTE, _SPARE_CELLS = 4, 10**6
-LINE = "\0line"  # a name that no column has
+LINE = "\0line"  # No column of a file can have this name.
 
 _REMARK = re.compile(r"\s*(#|%|```|sep=)")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
@@ -34,7 +34,7 @@ class Shape(NamedTuple):
 
 
 def filled_width(cells: Sequence[str]) -> int:
-    """The number of cells, without empty ones at the end."""
+    """Count the cells, leaving out empty ones at the end."""
     return next((len(cells) - n for n, cell in enumerate(reversed(cells)) if cell.strip()), 0)
 
 
@@ -98,7 +98,7 @@ def distinct_names(cells: Iterable[str]) -> list[str]:
 
 
 def check_size(name: str, width: int, lines: int = 0, size: int = 0) -> None:
-    """Short rows are padded, so a wide header above many of them would cost more than `size`."""
+    """Refuse a table that would take far more memory than `size` once short rows are padded."""
     if width > MAX_COLUMNS:
         raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns.", "file")
     if width * lines > _CELLS_PER_BYTE * size + _SPARE_CELLS:
@@ -135,7 +135,7 @@ def table_of(
 
 
 def _concatenated(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """Columns whose values repeat become Enums: a quarter of the memory, and read per value."""
+    """Join frames. Repeating columns become Enums, which take a quarter of the memory."""
     repeating: dict[str, pl.Categorical] | None = None
     frames = []
     for part in parts:
@@ -160,7 +160,7 @@ def _without_filler(frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
     rows = frame
     for column in (name for name in frame.columns if name != LINE):
         rows = rows.filter(per_value(rows[column], may_be_filler).fill_null(True))
-    if not shape.has_header:  # its columns are named by numbers, which may well be data
+    if not shape.has_header:  # The column names are then numbers, which may also be data.
         numbered = (
             pl.col(c).cast(pl.String).str.strip_chars().eq_missing(c) for c in shape.columns
         )

@@ -1,4 +1,4 @@
-"""JSON: an object to a line, or one array of objects, which an object may wrap."""
+"""This module reads JSON Lines, or one JSON array of objects that another object may wrap."""
 
 import json
 import re
@@ -73,9 +73,9 @@ def _array(name: str, data: bytes) -> Iterable[tuple[int, Any]]:
 
 
 def _flat(record: dict[str, Any], path: str = "") -> dict[str, Any]:
-    """Fields of inner objects become columns, such as `movie.ids.imdb`.
+    """Turn the fields of inner objects into columns, such as `movie.ids.imdb`.
 
-    Only those with a usual name do, since a catalogue's details can have thousands of keys.
+    Only fields with a usual name are kept, since a catalogue's details can have thousands of keys.
     """
     cells: dict[str, Any] = {}
     for key, value in record.items():

@@ -1,4 +1,4 @@
-"""Ratings as a matrix: a row for each user and a column for each item, or the other way round."""
+"""This module reads a matrix of ratings, whose rows are either users or items."""
 
 from collections.abc import Mapping
 from typing import Literal, TypeAlias
@@ -17,7 +17,7 @@ ADVICE = "If it is a matrix of ratings, say what its rows are: --matrix users or
 
 
 def is_matrix(table: Table) -> bool:
-    """Whether each row has a name of its own, and then numbers under no usual column names."""
+    """Tell whether each row has a unique name and then numbers, under unusual column names."""
     key, *others = table.columns
     if len(others) < 2 or count_names(others) > len(others) // 4:
         return False
@@ -30,7 +30,7 @@ def is_matrix(table: Table) -> bool:
 
 
 def refuse_matrix(table: Table, found: Mapping[str, list[str]]) -> None:
-    """Small numbers could be prices as well, and either side could be the users. So ask."""
+    """Ask about a likely matrix: its numbers may be prices, and either side may be users."""
     if not {"user", "item"} <= found.keys() and is_matrix(table):
         cells = _sample(table)
         likely = says_nothing(cells).any() or "user" in found

@@ -1,4 +1,4 @@
-"""Fetching a MovieLens data set by its name."""
+"""This module downloads a MovieLens data set by its name."""
 
 import logging
 import os
@@ -17,7 +17,7 @@ TERMS = (
 
 
 def fetch(name: str) -> Path:
-    """The zip, from the cache if it was fetched before."""
+    """Return the path of the zip, which is downloaded only if it is not in the cache."""
     import pooch
 
     cache = Path(os.environ.get("REELGRAPH_CACHE") or pooch.os_cache("reelgraph")) / "downloads"

@@ -1,4 +1,4 @@
-"""What people call their columns."""
+"""This module lists the usual names of columns, and compares and checks names."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from reelgraph.domain.errors import InputError, suggest
 
-# The column that the caller named for each meaning. None says that no column has that meaning.
+# This maps meanings to the columns that the caller named. None means that there is none.
 Named: TypeAlias = Mapping[str, str | None]
 
 THINGS = ("item", "movie", "film", "book", "product", "track", "song", "game", "anime", "article")
@@ -63,12 +63,12 @@ _KNOWN = {name for ranks in USUAL_NAMES.values() for rank in ranks for name in r
 
 
 def plain(name: str) -> str:
-    """`User-ID`, `user_id:token` and `User Id (required)` are all `userid`."""
+    """Normalise a name: `User-ID`, `user_id:token` and `User Id (required)` give `userid`."""
     return re.sub(r":(token|float)\w*$|(?<=.)[(\[].*|[\W_]", "", name.strip().casefold())
 
 
 def words(name: str) -> str:
-    """`StockCode` and `stock_code:token` are both `stock code`."""
+    """Split a name into words: `StockCode` and `stock_code:token` give `stock code`."""
     name = re.sub(r":(token|float)\w*$", "", name)
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().casefold()
 
@@ -96,19 +96,19 @@ def quoted(text: str) -> str:
 
 
 def flag(meaning: str, column: str = "NAME") -> str:
-    """How to name a column on the command line."""
+    """Return the command-line flag that gives a column this meaning."""
     word = {"user": "user", "item": "item", "rating": "rating", "timestamp": "time"}.get(meaning)
     column = quoted(column)
     return f"--{word}-column {column}" if word else f"--column {meaning}={column}"
 
 
 def stem(name: str) -> str:
-    """A table's name without folder and endings: `ml/Ratings.csv.gz` is `ratings`."""
+    """Return a table's name without folder and endings: `ml/Ratings.csv.gz` gives `ratings`."""
     name = re.split(r"/|, sheet ", name)[-1].casefold()
     return name if name.startswith("u.") else name.partition(".")[0]
 
 
 def count_names(cells: Iterable[str], also: Collection[str] = ()) -> int:
-    """How many different column names a row holds."""
+    """Count the different usual column names in a row."""
     found = {plain(cell) for cell in cells if len(cell) < 100}
     return len(found & (_KNOWN | {plain(name) for name in also if not name.isdigit()}))

@@ -1,4 +1,4 @@
-"""From sources of any kind to tables whose meaning is known."""
+"""This module finds the tables in files, folders, zips and data frames, and parses each one."""
 
 import os
 import re
@@ -31,14 +31,14 @@ _DATA = re.compile(
     r"\.(csv|tsv|tab|txt|dat|data|json|jsonl|ndjson|parquet|xlsx?|xlsm|ods|inter|item|user)(\.gz)?$",
     re.IGNORECASE,
 )
-# Notes, lock files, and MovieLens's tag genome, which is large and holds no one's opinion.
+# These are notes, lock files, and MovieLens's large tag genome, which holds no ratings.
 _NOT_DATA = re.compile(r"\.|~\$|readme|licen[cs]e|checksums|genome-", re.IGNORECASE)
 _MOVIELENS_100K = ("u.data", "u.item", "u.user")
 _FIRST_GENRE_FLAG = 5
 
 
 class Options(NamedTuple):
-    """How to read. `progress` is told what is going on, and how much of it is done, if known."""
+    """These options say how to read. `progress` gets each step and its share done, if known."""
 
     columns: Mapping[str, str | int | None] = MappingProxyType({})
     scale: Scale | None = None
@@ -53,14 +53,14 @@ class Options(NamedTuple):
 
 
 class Graph(NamedTuple):
-    """A source that is another database."""
+    """This source is the whole graph of another database."""
 
     name: str
     dataset: Dataset
 
 
 class ParsedSource(NamedTuple):
-    """A table that was read, or, with no `table`, a whole graph.
+    """This is a parsed table, or a whole graph if `table` is None.
 
     Only graphs and their exports have `settings`, and their `frames` are named as a dataset's.
     """
@@ -166,7 +166,7 @@ class SourceParser:
         def on_bytes(done: int) -> None:
             self.progress(f"Reading {file.name}", done / file.size if done <= file.size else None)
 
-        # For a packed file this guess is too low, and the check after reading has the count.
+        # For a packed file this estimate is too low. The import checks the true count later.
         lines = file.start(_SAMPLE_BYTES).count(b"\n") * file.size // _SAMPLE_BYTES
         limits.require_memory_for_ratings(lines, f"Importing {file.name}, with")
         self.progress(f"Reading {file.name}", 0.0)
@@ -178,7 +178,7 @@ class SourceParser:
         return tables
 
     def _parse_known(self, name: str, tables: Iterable[Table]) -> list[ParsedSource]:
-        """Among the files of a folder or the sheets of a workbook, pass over what is no data."""
+        """Parse the tables of a folder or workbook, and skip those that hold no known data."""
         parsed, refusals = [], []
         for table in tables:
             if not table.has_header and not stem(table.name).startswith(_TELLING_NAMES):
@@ -215,7 +215,7 @@ class SourceParser:
 
 
 def _files_in(folder: Path) -> list[File]:
-    """A folder that only wraps another, as unpacking a zip often makes, stands for that one."""
+    """List a folder's files. If it holds only one folder, as after unzipping, list that one."""
     paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
     if len(paths) == 1 and paths[0].is_dir() and not paths[0].is_symlink():
         return _files_in(paths[0])

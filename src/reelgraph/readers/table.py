@@ -1,4 +1,4 @@
-"""A table as its owner wrote it, and the faults found while reading its cells."""
+"""This module holds a table of raw cells, reads its columns, and records its bad rows."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -66,7 +66,7 @@ class Table:
         return self.cells.columns
 
     def find(self, *names: str) -> str | None:
-        """The column with the first of these names that is there, in any case and spacing."""
+        """Return the column with the first of these names that exists, in any case and spacing."""
         return next((c for name in names for c in self.columns if plain(c) == plain(name)), None)
 
     def named(self, name: str) -> str | None:
@@ -87,7 +87,7 @@ class Table:
         return per_value(self.cells[column], values.as_text if self.verbatim else values.tidied)
 
     def ids(self, column: str) -> pl.Series:
-        """Integers or an Enum, which take less room than text. `Dataset.of` accepts both."""
+        """Return integers or an Enum, which are smaller than text. `Dataset.of` accepts both."""
         ids = self.cells[column]
         if not ids.dtype.is_integer():
             if not isinstance(ids.dtype, pl.Enum):
@@ -115,7 +115,7 @@ class Table:
         return self.checked(column, whole, "is not a whole number")
 
     def years(self, column: str) -> pl.Series:
-        """An item is worth keeping without its year, so one that cannot be read is no fault."""
+        """Read years. One that cannot be read is no fault, since the item is still useful."""
         years = per_value(self.cells[column], values.as_numbers if self.verbatim else as_years)
         years = years.set((years % 1 != 0) | ~years.is_between(0, MAX_YEAR), None).cast(pl.Int64)
         if len(odd := self.cells[column].filter(self._unread(column, years))):
@@ -143,12 +143,12 @@ class Table:
         return self.checked(column, seconds, "is not a date or time, such as 2021-08-30")
 
     def checked(self, column: str, read: pl.Series, problem: str) -> pl.Series:
-        """Reject the cells that say something and yet were read as null."""
+        """Reject the cells that hold a value but were read as null, and return `read`."""
         self.reject(self._unread(column, read), column, problem)
         return read
 
     def reject(self, mask: pl.Series, column: str, problem: str | pl.Series) -> None:
-        """`problem` goes on from the cell's value, as in "is not a number"."""
+        """Record bad rows. `problem` follows the cell's value, as in "is not a number"."""
         if mask.any():
             shown = values.as_text(self.cells[column].filter(mask)).str.head(_SHOWN_LENGTH)
             faults = {"line": self.lines.filter(mask), "value": shown.fill_null("")}
@@ -168,7 +168,7 @@ class Table:
         return ~self.lines.is_in(self._first_faults()["line"].implode())
 
     def good_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Of a frame that has a row for each of the table's."""
+        """Drop the bad rows from a frame that has one row for each row of the table."""
         return frame.filter(self.good) if self._faults else frame
 
     def bad_rows(self) -> list[BadRow]:

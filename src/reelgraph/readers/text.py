@@ -1,4 +1,4 @@
-"""The bytes of a text file, as blocks of whole lines in UTF-8."""
+"""This module decodes a text file into blocks of whole lines in UTF-8."""
 
 import io
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ _ENCODINGS = ("ascii", "cp1252", *_UNICODE)
 
 
 class Hints(NamedTuple):
-    """What the caller knows. `names` are column names beyond the usual ones."""
+    """The caller gives these hints. `names` are column names in addition to the usual ones."""
 
     names: tuple[str, ...] = ()
     encoding: str | None = None
@@ -44,7 +44,7 @@ def blocks_of(file: File, hints: Hints, notes: list[str]) -> Iterator[bytes]:
 
 
 def _rest_of_row(file: File, text: IO[str], block: str) -> str:
-    """Up to the next line end that is not inside quotes."""
+    """Read on from the end of a block to the next line end that is not inside quotes."""
     begun = len(block) - 1 - max(block.rfind("\n"), block.rfind("\r"))
     rest = text.readline(MAX_LINE_LENGTH + 2)
     if begun + len(rest.rstrip("\r\n")) > MAX_LINE_LENGTH:

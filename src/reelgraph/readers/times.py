@@ -1,4 +1,4 @@
-"""Cells to seconds since 1970. A time without a zone is in UTC."""
+"""This module converts cells to years and to seconds since 1970. The default zone is UTC."""
 
 import math
 from contextlib import suppress
@@ -13,15 +13,15 @@ from reelgraph.readers.values import as_numbers, trimmed
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
 
 _YEAR_LAST = r"^(?<a>[0-9]{1,2})(?<mark>[./-]) ?(?<b>[0-9]{1,2})[./-] ?(?<year>[0-9]{4}|[0-9]{2})\b"
-_SPREADSHEET_DAYS = (20_000, 80_000)  # from 1954 to 2119
+_SPREADSHEET_DAYS = (20_000, 80_000)  # These days are from 1954 to 2119.
 _SPREADSHEET_1970 = 25_569
-_LATEST_YEAR = 3_000  # a larger number is more likely a day
+_LATEST_YEAR = 3_000  # A larger number is more likely a spreadsheet's day.
 _SMALLEST_DATE = 10**7  # Numbers of eight digits are dates, such as 19950830.
 _BEYOND_SECONDS = 10**11
 
 
 class AmbiguousDateError(Exception):
-    """Holds a date that reads both ways, in a column where nothing tells which is meant."""
+    """A date can be read day-first or month-first, and its column does not tell which."""
 
 
 def as_timestamps(cells: pl.Series, order: DateOrder | None) -> pl.Series:
@@ -38,18 +38,18 @@ def as_timestamps(cells: pl.Series, order: DateOrder | None) -> pl.Series:
 
 
 def as_years(cells: pl.Series) -> pl.Series:
-    """From 1995, or from a date or span that holds it. 95 is the latest such year until now."""
+    """Read a year, or a date or span that holds one. 95 is the latest such year until now."""
     text, numbers = trimmed(cells), as_numbers(cells)
     if numbers.count() and numbers.is_between(_LATEST_YEAR, _SPREADSHEET_DAYS[1]).all():
         return (numbers - _SPREADSHEET_1970).cast(pl.Int32).cast(pl.Date).dt.year().cast(pl.Float64)
     long = text.str.extract(r"\b([0-9]{4})(?:[01][0-9][0-3][0-9])?\b").cast(pl.Float64)
-    if numbers.max() in range(1, 100):  # beside a year of four digits, 95 is the year 95
+    if numbers.max() in range(1, 100):  # Beside a year of four digits, 95 is the year 95.
         short, numbers = numbers.set(numbers <= 0, None), long
     else:
         date = r"^(?:([0-9]{1,2})[-/. ]+)?\w+[-/. ]+(?:[0-9]{1,2}[,/. ]+)?([0-9]{2})(?:$| [0-9]+:)"
         first, last = (text.str.extract(date, place).cast(pl.Float64) for place in (1, 2))
         short = first if (first > 31).any() else last
-    next_year = datetime.now(UTC).year + 1  # catalogues list what is about to come out
+    next_year = datetime.now(UTC).year + 1  # Catalogues list what is about to come out.
     short = next_year - (next_year - short) % 100
     return numbers.zip_with(numbers.fill_null(math.inf) < _SMALLEST_DATE, long).fill_null(short)
 
@@ -62,7 +62,7 @@ def _whole_numbers(cells: pl.Series) -> pl.Series | None:
 
 
 def _from_numbers(numbers: pl.Series) -> pl.Series:
-    """Their size tells a spreadsheet's days, 20210830, seconds and finer units apart."""
+    """Tell by size whether numbers are spreadsheet days, like 20210830, seconds or finer."""
     ends = pl.Series([numbers.min(), numbers.max()], dtype=numbers.dtype)
     if ends.is_between(*_SPREADSHEET_DAYS).all():
         return ((numbers.cast(pl.Float64) - _SPREADSHEET_1970) * 86_400).round().cast(pl.Int64)
@@ -97,7 +97,7 @@ def _with_year_first(dates: pl.Series, order: DateOrder | None) -> pl.Series:
     first, second = a.cast(pl.Int16), b.cast(pl.Int16)
     if order is None:
         days_first, days_second = (first > 12).sum(), (second > 12).sum()
-        dotted = (mark == ".").all()  # no country puts the month first with dots
+        dotted = (mark == ".").all()  # No country puts the month first with dots.
         if not (days_first or days_second or dotted) and (first != second).any():
             raise AmbiguousDateError(dates.filter(first != second)[0])
         order = "month-first" if days_second > days_first else "day-first"

@@ -1,4 +1,4 @@
-"""Cells to text, ids and numbers. A cell that cannot be read becomes null."""
+"""This module converts cells to text, ids and numbers. An unreadable cell becomes null."""
 
 import json
 from collections.abc import Callable
@@ -18,14 +18,14 @@ def per_value(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl
 
 
 def own_categories() -> pl.Categorical:
-    """By default, all categorical columns share one list of values."""
+    """Return a type with its own categories. By default, all columns share one list."""
     return pl.Categorical(pl.Categories.random())
 
 
 def as_enum(cells: pl.Series) -> pl.Series:
-    """Text, or a column of `own_categories`, as an Enum."""
+    """Convert text, or a column of `own_categories`, to an Enum."""
     kind = cells.dtype if isinstance(cells.dtype, pl.Categorical) else own_categories()
-    cells = cells.cast(kind)  # categories last only as long as a column uses them
+    cells = cells.cast(kind)  # Categories exist only as long as a column uses them.
     codes = cells.to_physical()
     count = cast("int", codes.max() or 0) + 1 if codes.count() else 0
     texts = pl.int_range(count, dtype=pl.UInt32, eager=True).cat.to(kind).cast(pl.String)
@@ -33,7 +33,7 @@ def as_enum(cells: pl.Series) -> pl.Series:
 
 
 def cell_text(value: object) -> str:
-    """A value from a spreadsheet, JSON or pandas, as its owner sees it."""
+    """Return a value from a spreadsheet, JSON or pandas as the text that its owner sees."""
     if isinstance(value, str):
         return value
     if isinstance(value, list | tuple | dict):
@@ -59,19 +59,19 @@ def trimmed(cells: pl.Series) -> pl.Series:
 
 
 def tidied(cells: pl.Series) -> pl.Series:
-    """Trimmed, and without the differences that nobody sees, such as a Mac's split accents."""
+    """Trim text and remove invisible differences, such as accents stored as two characters."""
     unseen = {"\xa0": " ", "\u200b": "", "\ufeff": ""}
     text = as_text(cells).str.replace_many(unseen).str.replace(_FAILED_FORMULA, "")
     return trimmed(text).str.normalize("NFC")
 
 
 def says_nothing(cells: pl.Series) -> pl.Series:
-    """Whether a cell is empty, or one of the usual ways to write "no value"."""
+    """Tell whether each cell is empty, or is one of the usual ways to write "no value"."""
     return trimmed(cells).str.contains(_NOTHING).fill_null(True)
 
 
 def as_ids(cells: pl.Series) -> pl.Series:
-    """Among whole numbers, pandas writes the id 7 as 7.0, and NULL or NaN stands for a gap."""
+    """Read ids. Among whole numbers, pandas writes 7 as 7.0, and NULL or NaN for no id."""
     text = tidied(cells)
     said = text.set(says_nothing(text), None)
     is_whole = said.count() and said.str.contains(r"^-?\d+(\.0)?$").all()
@@ -79,7 +79,7 @@ def as_ids(cells: pl.Series) -> pl.Series:
 
 
 def as_numbers(cells: pl.Series) -> pl.Series:
-    """Finite numbers. 4,5 has a decimal comma; 1,234 may or may not, and is not read."""
+    """Read finite numbers. 4,5 has a decimal comma; 1,234 is ambiguous and becomes null."""
     if cells.dtype == pl.Float32:
         # By way of text, 3.7 stays 3.7 and does not become 3.7000000477.
         cells = cells.cast(pl.String)

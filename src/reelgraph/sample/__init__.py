@@ -1,4 +1,4 @@
-"""Well-known films with synthetic ratings, so that the first run needs no download."""
+"""This package holds well-known films with synthetic ratings, so a first run needs no download."""
 
 import polars as pl
 

@@ -1,4 +1,4 @@
-"""Synthetic ratings: made-up users who seek out what they like, and also see what is famous."""
+"""This module generates the ratings of made-up users, who watch what they like or is famous."""
 
 import csv
 from collections.abc import Iterator
@@ -42,10 +42,10 @@ def read_films() -> list[Film]:
 
 SEED = 1895
 USERS = 600
-FIRST_DAY = 1_704_067_200  # 2024-01-01, when every film was out.
+FIRST_DAY = 1_704_067_200  # This is 2024-01-01, when every film had been released.
 HOUR, DAY = 3_600, 86_400
 
-# What each kind of viewer likes, and dislikes. An audience is a label in films.csv.
+# Each entry weighs what one kind of viewer likes and dislikes, by the audiences in films.csv.
 TASTES: tuple[dict[str, float], ...] = (
     {"sci-fi": 1.3, "thriller": 0.4, "action": 0.2, "romance": -1.1, "comedy": -0.4},
     {"sci-fi": 1.0, "horror": 0.6, "crime": 0.3, "romance": -1.1, "family": -0.4},
@@ -70,7 +70,7 @@ FIRST_NAMES = """
 
 
 def user_ids() -> list[str]:
-    """bob, carol and so on, then bob2, carol2."""
+    """Return bob, carol and so on, and then bob2, carol2."""
     names = FIRST_NAMES.split()
     laps = (divmod(user, len(names)) for user in range(USERS))
     return [f"{names[name]}{lap + 1 if lap else ''}" for lap, name in laps]
@@ -103,14 +103,14 @@ def generate(films: list[Film]) -> Iterator[tuple[str, str, float, int]]:
 
 
 def _membership(labels: list[list[str]]) -> tuple[list[str], Floats]:
-    """The distinct labels, and a row of length one per film that marks its own."""
+    """Return the distinct labels, and for each film a unit vector that marks its labels."""
     names = sorted({label for own in labels for label in own})
     marks = np.array([[name in own for name in names] for own in labels], np.float64)
     return names, marks / np.linalg.norm(marks, axis=1, keepdims=True)
 
 
 def _viewing_times(random: np.random.RandomState, belongs: Floats) -> Array:
-    """A film every few days, in phases: a run of thrillers, then one of comedies."""
+    """Return a time every few days, in phases: a run of thrillers, then one of comedies."""
     count, audiences = belongs.shape
     phase = belongs @ random.rand(audiences) / belongs.sum(axis=1) + random.normal(0, 0.12, count)
     gaps: Floats = 2 * HOUR + 3 * DAY * random.standard_exponential(int(count))

@@ -1,1 +1,1 @@
-"""Look-ups that need no method: items by title, their links, and what is stored."""
+"""This package looks up items by title, their links, and what is stored about them."""

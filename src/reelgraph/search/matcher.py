@@ -1,4 +1,4 @@
-"""Which items a title surely names. A doubtful match is none: it would store a wrong rating."""
+"""This module finds the items that a title surely names. A guess could store a wrong rating."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -12,14 +12,14 @@ from reelgraph.runtime.compiler import Array
 from reelgraph.search import spelling
 from reelgraph.search.spelling import Name, Title, key_words, without_spaces
 
-# How well a name fits: it is the item's main name; another of its names, or one less an article;
-# or alike enough to count when the year is the same too.
+# A name is the SAME as an item's main name, or a VARIANT (another of its names, or one without
+# its article), or only ALIKE, which counts if the year is the same too.
 SAME, VARIANT, ALIKE = range(3)
 LETTERS_PER_TYPO = 12
 
 
 class _YearIndex(NamedTuple):
-    """The items of one year, by the keys of their whole and of their shortened names."""
+    """This holds the items of one year, by the keys of their whole and shortened names."""
 
     whole: dict[str, list[int]]
     short: dict[str, list[int]]
@@ -40,7 +40,7 @@ class Matcher:
         self._by_year: dict[int, _YearIndex] = {}
 
     def match(self, title: str, year: int | None, exists: Callable[[int], bool]) -> list[int]:
-        """The items that fit best: none, the one, or several that nothing tells apart."""
+        """Return the items that fit best: none, one, or several that nothing tells apart."""
         wanted = spelling.parse(title)
         year = year or wanted.year
         ranked = defaultdict(list)
@@ -58,7 +58,7 @@ class Matcher:
         return sorted(filter(exists, set(self._alike(title, year)))) if year else []
 
     def namesakes(self, title: Title) -> list[int]:
-        """The items of any year that share a name with this title."""
+        """Return the items of any year that share a name with this title."""
         items: set[int] = set()
         for name in title.names:
             code = hash(_key(name))
@@ -67,12 +67,12 @@ class Matcher:
         return sorted(items)
 
     def _alike(self, title: str, year: int) -> Iterator[int]:
-        """That year's items whose title differs by a subtitle, or by a letter in a long name."""
+        """Yield that year's items whose title differs by a subtitle, or by a typo if long."""
         of_year = self._of_year(year)
         text = spelling.split(title)[0][0]
         key = _key(spelling.fold(text))
         yield from of_year.short.get(key, ())
-        # A subtitle that the catalogue lacks may be a short or a making-of, so it stays.
+        # The given subtitle is kept: if the catalogue lacks it, it may mark another film.
         for short in spelling.shortenings(text, subtitle=False):
             yield from of_year.whole.get(_key(short), ())
         if typos := min(len(key) // LETTERS_PER_TYPO, 2):
@@ -109,7 +109,7 @@ def _fit(wanted: list[Name], known: list[Name]) -> int:
 
 
 def _is_variant(name: Name, known: Name) -> bool:
-    """People leave an article out. One that is added makes another film: Batman, The Batman."""
+    """Allow a missing article, but not an added one: The Batman is not Batman."""
     article, known_article = (
         each.removesuffix(spelling.without_article(each)) for each in (name, known)
     )

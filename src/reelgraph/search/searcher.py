@@ -1,4 +1,4 @@
-"""How well each name fits what someone has typed so far."""
+"""This module scores how well each name fits the text that someone has typed so far."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ from reelgraph.search.spelling import ARTICLES, SHORT, Name, without_article, wi
 WHOLE, WHOLE_BUT_ARTICLE, START, EVERY_WORD, RUN_TOGETHER = 1.0, 0.95, 0.9, 0.8, 0.75
 NOTHING_LEFT_OVER = 0.05
 LOWEST = 0.25
-# What a word of the text is worth, by how it meets a word of the name.
+# A typed word is worth this much, depending on how it matches a word of the name.
 BEGUN, ONE_TYPO, TWO_TYPOS, BEGUN_WITH_TYPO = 0.95, 0.85, 0.7, 0.65
 MAX_WORDS = 16
 # These shares of the text's worth count as all of its words, and as most of them.
@@ -24,7 +24,7 @@ ONE_TYPO_LENGTH, TWO_TYPOS_LENGTH = 4, 7
 
 
 class Searcher:
-    """Every word in order, with the names that hold it; so a prefix is one slice of them."""
+    """This index keeps all words sorted, each with its names, so a prefix is one slice."""
 
     def __init__(self, names: Sequence[Name], years: Array) -> None:
         self._years = years
@@ -45,7 +45,7 @@ class Searcher:
         self._lengths = np.array([name.count(" ") + 1 for name in bare], np.uint16)
 
     def scores(self, text: Name) -> Array:
-        """From 0 to 1, by name."""
+        """Return a score from 0 to 1 for each name."""
         bare = without_article(text)
         scores = self._by_words(bare.split()[:MAX_WORDS])
         key = without_spaces(bare)
@@ -63,7 +63,7 @@ class Searcher:
         return scores
 
     def _by_words(self, words: list[str]) -> Array:
-        """Long words count for more. A word that the name lacks costs more than it would earn."""
+        """Score names by their words. Long words weigh more, and a missing word is penalised."""
         weights = [1 if word in ARTICLES else min(len(word), 6) + 2 for word in words]
         total = np.zeros(len(self._names), np.float32)
         for place, (word, weight) in enumerate(zip(words, weights, strict=True), 1):
@@ -79,7 +79,7 @@ class Searcher:
         return scores
 
     def _word_matches(self, word: str) -> Iterator[tuple[int, int, float]]:
-        """The ranges of known words that this one may stand for, each with its worth."""
+        """Yield the ranges of known words that this word may mean, each with its worth."""
         yield *_span(self._words, word), BEGUN
         short = SHORT.get(word, word)
         for same in {word, short, *(other for other in SHORT if SHORT[other] == short)}:

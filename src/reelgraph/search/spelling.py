@@ -1,11 +1,11 @@
-"""A title as the words that matter, whatever its case, accents and punctuation."""
+"""This module reduces a title to its words, ignoring case, accents and punctuation."""
 
 import re
 import unicodedata
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
-# Lower-case words with one space between them.
+# A name is lower-case words with one space between them.
 Name: TypeAlias = str
 
 ARTICLES = frozenset({"the", "a", "an"})
@@ -22,10 +22,10 @@ DIGITS = {
         ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2
     )
 }
-# Each word that has a shorter spelling.
+# This maps words to their shorter spellings.
 SHORT = DIGITS | {"doctor": "dr", "mister": "mr", "saint": "st", "versus": "vs", "brothers": "bros"}
 
-_MOST_PARTS = 8  # of one title: names in brackets, or subtitles
+_MOST_PARTS = 8  # At most this many bracketed names or subtitles of a title are read.
 _PART_WORDS = frozenset({"part", "pt", "vol", "volume", "chapter", "episode"})
 _YEAR = re.compile(r"\((\d{4})(?:[-–](?:\d{4})?)?\)")
 _ALIAS = re.compile(r"^(?:a\.k\.a\.?|aka) ", re.IGNORECASE)
@@ -37,14 +37,18 @@ _INITIALS = re.compile(r"(?<=\b\w)\.(?=\w\b)")
 _SIGNS = re.compile(r"(?<=\w)(\+\+|#)")
 _SUBTITLE = re.compile(r"[:;/] | [-–—] |, or:? ")
 _EXTRAS = (
-    re.compile(r" (?:Part )?(?:\d|[IVX]{1,4})(?=: )"),  # Ice Age 2: The Meltdown
+    re.compile(
+        r" (?:Part )?(?:\d|[IVX]{1,4})(?=: )"
+    ),  # This is the 2 of "Ice Age 2: The Meltdown".
     re.compile(r" 3-?D\b"),
-    re.compile(r"^(?!The |An? |My )\S+ \S+['’]s? "),  # Bram Stoker's Dracula
+    re.compile(
+        r"^(?!The |An? |My )\S+ \S+['’]s? "
+    ),  # This is the author in "Bram Stoker's Dracula".
 )
 
 
 class _Folding(dict[int, str]):
-    """A table for `str.translate` that learns each character when it first meets it."""
+    """This table for `str.translate` computes each character's entry on first use."""
 
     def __missing__(self, code: int) -> str:
         letters = unicodedata.normalize("NFKD", chr(code)).casefold()
@@ -106,7 +110,7 @@ def parse(title: str) -> Title:
 
 
 def without_spaces(name: Name) -> str:
-    """Without spaces, which people put differently: Spider-Man, Spiderman."""
+    """Drop spaces, because people place them differently: Spider-Man, Spiderman."""
     return name.replace(" ", "")
 
 
@@ -116,7 +120,7 @@ def without_article(name: Name) -> Name:
 
 
 def key_words(name: Name) -> list[str]:
-    """The words that two spellings of a title share: `the godfather part ii` is `godfather 2`."""
+    """Return the words that all spellings share: `the godfather part ii` gives `godfather 2`."""
     words = without_article(name).split()
     if len(words) == 1:  # Nine is not 9, nor is X 10.
         return words
@@ -128,9 +132,9 @@ def key_words(name: Name) -> list[str]:
 
 
 def shortenings(text: str, *, subtitle: bool) -> list[Name]:
-    """The title without its series, its author or "3D"; with `subtitle`, also without that.
+    """Return the title without its series, author or "3D", and optionally its subtitle.
 
-    A part's number goes only where the subtitle stays: `Che: Part Two` is not `Che`.
+    A part's number is dropped only where the subtitle stays: `Che: Part Two` is not `Che`.
     """
     short = [extra.sub("", text) for extra in _EXTRAS if extra.search(text)]
     for cut in islice(_SUBTITLE.finditer(text), _MOST_PARTS):

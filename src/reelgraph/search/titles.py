@@ -1,4 +1,4 @@
-"""A catalogue's titles, indexed when first needed, and the questions that they answer."""
+"""This module indexes a catalogue's titles on first use, and finds items by title."""
 
 import threading
 import weakref
@@ -18,7 +18,7 @@ from reelgraph.snapshot.catalogue import Catalogue
 
 MAX_LISTED = 10
 SUGGESTIONS = 3
-# What is left of a search score that comes from a name in brackets, or from another year.
+# A score is multiplied by these for a name in brackets, and for a different year.
 OTHER_NAME, OTHER_YEAR = 0.97, 0.8
 
 
@@ -46,11 +46,11 @@ class _Index:
 
 
 class TitleIndexes:
-    """Keeps the newest index. New ratings, and a new projection of the same titles, reuse it."""
+    """This keeps the newest index, which is reused until a title or a year changes."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        # Held weakly, or it would keep an old snapshot's whole file mapped.
+        # The reference is weak, or it would keep an old snapshot's whole file mapped.
         self._source: Callable[[], object] = lambda: None
         self._index = _Index([], np.empty(0, np.int32))
 
@@ -66,7 +66,7 @@ class TitleIndexes:
 
 
 class Titles:
-    """The titles of one snapshot. Items are known by index."""
+    """This finds titles in one snapshot. An item is given as its index in the catalogue."""
 
     def __init__(self, snapshot: Snapshot, index: _Index) -> None:
         self.snapshot = snapshot
@@ -74,7 +74,7 @@ class Titles:
         self._index = index
 
     def search(self, text: str, n: int) -> list[Match]:
-        """The best fits, the most rated first among equals. A blank text fits everything."""
+        """Return the best fits, the most rated first among equals. A blank text fits all."""
         if text.strip():
             scores = self._scores(text)
             items = np.flatnonzero((scores > 0) & self._catalogue.visible)
@@ -94,11 +94,11 @@ class Titles:
         return list(map(self.describe, items[order].tolist(), (steps[order] / 100).tolist()))
 
     def match(self, title: str, year: int | None = None) -> list[int]:
-        """The items that the title surely names. Hidden ones count, as they can be rated."""
+        """Return the items that the title surely names, even hidden ones, which can be rated."""
         return self._index.matcher.match(title, year, self.exists)
 
     def namesakes(self, title: str) -> list[int]:
-        """The visible items that share a name with this title, whatever their year."""
+        """Return the visible items that share a name with this title, whatever their year."""
         found = self._index.matcher.namesakes(spelling.parse(title))
         return [item for item in found if self._catalogue.visible[item]]
 
@@ -136,7 +136,7 @@ class Titles:
         return self.snapshot.ratings.raters
 
     def _scores(self, text: str) -> Array:
-        """By item: the best of its names, less a little where the year differs."""
+        """Score each item by its best name, and lower the score where the year differs."""
         index, wanted = self._index, spelling.parse(text)
         by_name = index.searcher.scores(wanted.names[0])
         scores: Array = by_name[index.is_main]
@@ -148,7 +148,7 @@ class Titles:
 
 
 def listed(matches: Iterable[Match]) -> str:
-    """Candidates in a message, each with its id and, unless the title shows it, its year."""
+    """List candidates for a message, each with its id, and its year if the title lacks it."""
     return "; ".join(
         f"{title}{f' ({year})' if year and f'({year}' not in title else ''}, id {item}"
         for item, title, _, year, _ in matches

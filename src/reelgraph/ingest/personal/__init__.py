@@ -1,1 +1,1 @@
-"""One person's ratings, from a site's export or a typed list, matched to the catalogue."""
+"""This package matches one person's ratings, exported or typed, to the catalogue."""

@@ -1,4 +1,4 @@
-"""Which item a row means: by external id, then by the catalogue's id, then by title and year."""
+"""This module matches a row to an item: by external id, then by id, then by title and year."""
 
 import re
 from collections import defaultdict
@@ -17,7 +17,7 @@ UnmatchedReason: TypeAlias = Literal["not found", "several", "not a film"]
 
 
 class Entry(NamedTuple):
-    """One row. `key` comes from a column that may hold either ids or titles."""
+    """This is one row of the file. `key` comes from a column that may hold ids or titles."""
 
     line: int
     key: str | None
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 
 
 class Unmatched(NamedTuple):
-    """A row that was not stored. `candidates` are the several it names, or what it may mean."""
+    """This row was not stored. `candidates` are the items that it may mean."""
 
     line: int
     title: str
@@ -70,7 +70,7 @@ class RowMatcher:
         self._trusts_ids = True
 
     def holds_titles(self, keys: list[str]) -> bool:
-        """Decided for a whole column, since `300` may be the id of one film and another's title."""
+        """Decide for a whole column, since `300` may be one film's id and another's title."""
         ids = sum(self._catalogue.ids.find(key) is not None for key in keys)
         return ids < len(keys) and ids < self.count_titles(keys)
 
@@ -82,7 +82,7 @@ class RowMatcher:
         return item is not None and item in self._titles.match(title or "")
 
     def are_release_years(self, keys: Iterable[str | None], cells: Iterable[str | None]) -> bool:
-        """Whether most cells hold the year of the item whose title or id is beside them."""
+        """Tell whether most cells hold the year of the item whose title or id is beside them."""
         fits = [
             self._same_year(int(year[0]), item)
             for key, cell in zip(keys, cells, strict=True)
@@ -93,7 +93,7 @@ class RowMatcher:
         return fits.count(True) > fits.count(False)
 
     def check_ids(self, entries: Iterable[Entry]) -> None:
-        """Where years contradict half of the ids, the others fit only by chance."""
+        """Stop trusting the ids if years contradict half of them: the rest fit by chance."""
         items = ((e.year, self._catalogue.ids.find(e.item)) for e in entries if e.item)
         fits = [self._same_year(year, item) for year, item in items if item is not None]
         self._trusts_ids = fits.count(False) < max(fits.count(True), 1)
@@ -144,7 +144,7 @@ class RowMatcher:
         return [] if entry.imdb_id or entry.tmdb_id else [own]
 
     def _same_year(self, year: int | None, item: int) -> bool | None:
-        """Sources may differ by one year. None where either year is unknown."""
+        """Allow one year of difference between sources. Return None if a year is unknown."""
         known = year and self._titles.describe(item).year
         return abs(known - year) <= 1 if known and year else None
 
@@ -176,5 +176,5 @@ class RowMatcher:
 
 
 def _number(external_id: str | None) -> str:
-    """Spreadsheets drop leading zeros."""
+    """Drop the leading zeros, because spreadsheets drop them too."""
     return (external_id or "").lstrip("0")

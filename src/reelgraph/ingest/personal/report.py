@@ -1,4 +1,4 @@
-"""From a personal file's table to ratings of the catalogue's items, on the database's scale."""
+"""This module turns a personal file into ratings of known items, on the database's scale."""
 
 from collections.abc import Mapping
 
@@ -26,7 +26,7 @@ def match_table(
     dates: DateOrder | None,
     skip_bad_rows: bool,
 ) -> FileReport:
-    """The report of a dry run."""
+    """Match the rows and return the report. Nothing is stored."""
     snapshot, site, matcher = titles.snapshot, site_of(table), RowMatcher(titles)
     scale = scale or site.scale or snapshot.scale
     columns = find_columns(table, site, named, matcher)
@@ -86,7 +86,7 @@ def match_table(
 
 
 def convert(rating: float, source: Scale, target: Scale) -> float:
-    """The same share of the top rating: 7 out of 10 is 3.5 stars."""
+    """Keep the rating's share of the top rating: 7 out of 10 is 3.5 stars."""
     if source == target:
         return rating
     stars = 5 * (rating - source.zero) / (source.high - source.zero)

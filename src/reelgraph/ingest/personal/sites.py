@@ -1,4 +1,4 @@
-"""What the columns of a personal file mean."""
+"""This module finds and reads the columns of a site's export or of a typed list."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -30,12 +30,12 @@ _SAMPLE_ROWS = 200
 # A catalogue may lack most of a person's titles, but few comments or genres are titles by chance.
 _MIN_SHARE_OF_TITLES = 0.2
 
-# The column that has each meaning. None: no column has it.
+# This maps each meaning to its column, or to None if no column has it.
 FoundColumns: TypeAlias = dict[str, str | None]
 
 
 class Site(NamedTuple):
-    """A file with all the `columns` is this site's.
+    """A file that has all the `columns` is an export from this site.
 
     `names` are the site's own names for meanings. `unrated` are its numbers for no rating.
     """
@@ -75,7 +75,7 @@ _SITES = (
     Site("Trakt", ("rated at", "movie.ids.imdb"), Scale(1.0, 10.0), {"kind": "type"}),
     Site("Trakt", ("rated at", "show.ids.imdb"), Scale(1.0, 10.0), {"kind": "type"}),
 )
-_THUMBS_AS_STARS = {0.0: None, 1.0: 1.0, 2.0: 4.0, 3.0: 5.0}  # none, down, up, two thumbs up
+_THUMBS_AS_STARS = {0.0: None, 1.0: 1.0, 2.0: 4.0, 3.0: 5.0}  # 1 is down, 2 up, 3 two up.
 
 _USUAL = {meaning: [*chain(*ranks)] for meaning, ranks in USUAL_NAMES.items()}
 _ID_OR_TITLE = [name for name in _USUAL["item"] if name in _USUAL["title"]]
@@ -87,7 +87,7 @@ _NAMES = {
     "key": _ID_OR_TITLE,
     "name": ["name"],
     "original_title": ["originaltitle"],
-    "year": ["originalpublicationyear", *_USUAL["year"]],  # a work's year, before an edition's
+    "year": ["originalpublicationyear", *_USUAL["year"]],  # A work beats an edition.
     "imdb_id": _USUAL["imdb_id"],
     "tmdb_id": _USUAL["tmdb_id"],
     "kind": ["titletype"],
@@ -99,18 +99,18 @@ _MEANINGS = ("user", "item", "title", "year", "imdb_id", "tmdb_id", "rating", "t
 _NAMING = ("title", "key", "item", "imdb_id", "tmdb_id")
 _NOT_FILMS = "(?i)series|show|season|episode|game|podcast"
 _DATE = r"\d[-/.]\d+[-/.]\d|\b\d\d?\b.*\b(19|20)\d\d\b"
-# Seconds since 1970, a spreadsheet's days, or 20210830.
+# This matches seconds since 1970, a spreadsheet's days, and dates like 20210830.
 _NUMERIC_DATE = r"^(1\d{9}(\d{3})?|[34]\d{4}|20\d\d[01]\d[0-3]\d)(\.\d+)?$"
 
 
 def open_table(source: Any, name: str | None, encoding: str | None) -> Table:
-    """Letterboxd's zip also holds a diary, lists and deleted entries, with the same columns."""
+    """Read the file. From a zip take ratings.csv, as Letterboxd's other files look the same."""
     file = as_file(source, name)
     if file and (members := file.members()):
         ratings = [each for each in members if f"/{each.name}".lower().endswith("/ratings.csv")]
         if ratings:
             file = min(ratings, key=lambda each: each.name.count("/"))
-    if file and not file.path:  # A zip's member, bytes, or a pipe that has now been read.
+    if file and not file.path:  # A zip's member, bytes or a pipe cannot be opened by path.
         source, name = file.content(), file.name
     names = tuple(column for site in _SITES for column in site.columns)
     table = read_table(source, name=name, encoding=encoding, names=names)
@@ -143,7 +143,7 @@ def site_of(table: Table) -> Site:
 def find_columns(
     table: Table, site: Site, named: Mapping[str, str | int | None], matcher: RowMatcher
 ) -> FoundColumns:
-    """By the names that the caller gave, then by usual names, then by what the cells hold."""
+    """Find columns by the caller's names, then by usual names, then by what the cells hold."""
     found = _stated(table, check_named(named, _MEANINGS, '{"title": "Film"}'))
 
     def is_open(meaning: str) -> bool:
@@ -233,7 +233,7 @@ def _rating_column(table: Table, free: list[str]) -> str | None:
 
 
 def _find_titles(table: Table, spare: list[str], found: FoundColumns, matcher: RowMatcher) -> None:
-    """The column of words in which the catalogue knows most titles, whatever it is called."""
+    """Take as titles the column of words in which the catalogue knows the most titles."""
     words = {
         column: cells.drop_nulls().unique()
         for column in spare
@@ -269,7 +269,7 @@ def _are_dates(cells: pl.Series) -> bool:
 
 
 def rows_of(user: str | None, table: Table, column: str | None) -> Table:
-    """A household's export holds the ratings of every profile."""
+    """Keep this user's rows, since a household's export holds the ratings of every profile."""
     if not column or (users := table.text(column)).drop_nulls().n_unique() < 2:
         return table
     if not (own := users.eq_missing(user or "")).any():
@@ -285,7 +285,7 @@ def rows_of(user: str | None, table: Table, column: str | None) -> Table:
 def read_entries(
     table: Table, site: Site, columns: FoundColumns, scale: Scale, dates: DateOrder | None
 ) -> list[Entry]:
-    """The good rows. The others are recorded in the table."""
+    """Return the good rows, and record the others in the table."""
     blank = pl.repeat(None, len(table), dtype=pl.String, eager=True)
 
     def text(meaning: str) -> pl.Series:
