@@ -91,10 +91,12 @@ def generate(films: list[Film]) -> Iterator[tuple[str, str, float, int]]:
         # A liking for directors and actors is what ties sequels together.
         appeal = belongs @ taste + made_by @ random.normal(0, 0.3, len(people))
 
+        # Users watch what appeals to them or is famous, and nearly everyone sees the most famous.
         pull = 1.3 * np.maximum(appeal, -0.4) + 0.35 * fame + 1.3 * (fame == 5)
         count = int(np.clip(random.lognormal(3.8, 0.35), 20, 110))
         seen = np.argsort(-(pull + 0.8 * random.gumbel(size=len(films))))[:count]
 
+        # A rating is the user's own average plus appeal, acclaim and noise, in half stars.
         stars = random.normal(3.2, 0.25) + 0.95 * appeal[seen] + 0.3 * acclaim[seen]
         stars = np.clip(np.round(2 * (stars + random.normal(0, 0.35, count))) / 2, 0.5, 5)
         times = _viewing_times(random, belongs[seen])

@@ -17,6 +17,7 @@ LOWEST = 0.25
 # A typed word is worth this much, depending on how it matches a word of the name.
 BEGUN, ONE_TYPO, TWO_TYPOS, BEGUN_WITH_TYPO = 0.95, 0.85, 0.7, 0.65
 MAX_WORDS = 16
+WORD_WEIGHT, MAX_WEIGHT = 2, 8  # Each letter adds 1 to the weight of a word, up to the maximum.
 # These shares of the text's worth count as all of its words, and as most of them.
 ALL_WORDS, MOST_WORDS = 0.94, 0.6
 # A word may have one typo, and then two, from these numbers of letters on.
@@ -64,7 +65,9 @@ class Searcher:
 
     def _by_words(self, words: list[str]) -> Array:
         """Score names by their words. Long words weigh more, and a missing word is penalised."""
-        weights = [1 if word in ARTICLES else min(len(word), 6) + 2 for word in words]
+        weights = [
+            1 if word in ARTICLES else min(len(word) + WORD_WEIGHT, MAX_WEIGHT) for word in words
+        ]
         total = np.zeros(len(self._names), np.float32)
         for place, (word, weight) in enumerate(zip(words, weights, strict=True), 1):
             worth = np.zeros_like(total)

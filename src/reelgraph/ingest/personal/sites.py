@@ -75,7 +75,8 @@ _SITES = (
     Site("Trakt", ("rated at", "movie.ids.imdb"), Scale(1.0, 10.0), {"kind": "type"}),
     Site("Trakt", ("rated at", "show.ids.imdb"), Scale(1.0, 10.0), {"kind": "type"}),
 )
-_THUMBS_AS_STARS = {0.0: None, 1.0: 1.0, 2.0: 4.0, 3.0: 5.0}  # 1 is down, 2 up, 3 two up.
+# Netflix writes 0 for no rating, 1 for a thumb down, 2 for a thumb up, and 3 for two thumbs up.
+_THUMBS_AS_STARS = {0.0: None, 1.0: 1.0, 2.0: 4.0, 3.0: 5.0}
 
 _USUAL = {meaning: [*chain(*ranks)] for meaning, ranks in USUAL_NAMES.items()}
 _ID_OR_TITLE = [name for name in _USUAL["item"] if name in _USUAL["title"]]
@@ -87,7 +88,8 @@ _NAMES = {
     "key": _ID_OR_TITLE,
     "name": ["name"],
     "original_title": ["originaltitle"],
-    "year": ["originalpublicationyear", *_USUAL["year"]],  # A work beats an edition.
+    # The year of a work comes before the year of its edition.
+    "year": ["originalpublicationyear", *_USUAL["year"]],
     "imdb_id": _USUAL["imdb_id"],
     "tmdb_id": _USUAL["tmdb_id"],
     "kind": ["titletype"],
