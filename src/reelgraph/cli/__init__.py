@@ -1,4 +1,4 @@
-"""The command line: parse, call, print."""
+"""The command line. Each command parses its arguments, calls `Recommender` and prints."""
 
 import io
 import sys
@@ -11,7 +11,7 @@ from reelgraph import __version__
 from reelgraph.cli.output import fail
 from reelgraph.domain.errors import ReelgraphError
 
-# Which module holds which commands, in the order of the help. Only the one needed is loaded.
+# The commands of each module, in the order of the help. A command loads only its own module.
 _MODULES = {
     "demo": ("demo",),
     "data": ("import", "export", "cypher"),
@@ -52,7 +52,7 @@ def build_app(command: str | None = None) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # Files and pipes get UTF-8 on every system; a terminal keeps what it can show.
+        # Files and pipes get UTF-8 on every system. A terminal keeps its own encoding.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
         build_app(arguments[0] if arguments else None)(arguments, prog_name="reelgraph")

@@ -1,16 +1,14 @@
-"""import, export and cypher."""
+"""The commands that move data in and out: import, export and cypher."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
+from reelgraph.cli import output
 from reelgraph.cli import parameters as p
 from reelgraph.cli.output import Format, note, print_csv, print_json, print_table, printable
-from reelgraph.cli.parameters import with_reading
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.results import plain
 from reelgraph.recommender import Recommender
@@ -19,7 +17,7 @@ commands = typer.Typer()
 
 
 @commands.command("import")
-@with_reading
+@p.with_reading
 @p.with_graph(create=True)
 def import_(
     graph: Recommender,
@@ -41,7 +39,20 @@ def import_(
     form: p.Output = Format.TABLE,
 ) -> None:
     """Add ratings, a catalogue, credits or tags to the graph."""
-    with _progress_bar() as progress:
+    from rich.progress import BarColumn, TaskID, TextColumn, TimeElapsedColumn
+
+    tasks: dict[str, TaskID] = {}
+
+    def progress(step: str, share: float | None) -> None:
+        if step not in tasks:
+            for task in tasks.values():
+                bar.update(task, total=1, completed=1)
+            tasks[step] = bar.add_task(printable(step), total=None)
+        if share:
+            bar.update(tasks[step], total=1, completed=share)
+
+    description = TextColumn("{task.description}", markup=False)
+    with output.progress_bar(description, BarColumn(), TimeElapsedColumn()) as bar:
         summary = graph.import_data(
             *sources, skip_bad_rows=skip_bad_rows, dry_run=dry_run, progress=progress, **reading
         )
@@ -71,29 +82,6 @@ def export(
     """Write the whole graph as files that `import` reads back."""
     for name, rows in graph.export(folder, form).items():
         print(f"{folder / name}: {rows:,} row{'' if rows == 1 else 's'}")
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[str, float | None], None]]:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        tasks: dict[str, TaskID] = {}
-
-        def show(step: str, share: float | None) -> None:
-            if step not in tasks:
-                for task in tasks.values():
-                    bar.update(task, total=1, completed=1)
-                tasks[step] = bar.add_task(printable(step), total=None)
-            if share:
-                bar.update(tasks[step], total=1, completed=share)
-
-        yield show
 
 
 @commands.command()
@@ -134,7 +122,7 @@ def _read(file: Path) -> str:
 
 
 def _parameter(given: str) -> tuple[str, Any]:
-    """Text unless marked otherwise: ids are text, though most look like numbers."""
+    """A value is text unless it is given as JSON, because ids are text that looks like numbers."""
     name, sign, value = given.removeprefix("$").partition("=")
     if not sign:
         raise typer.BadParameter(f"Write --param NAME=TEXT or NAME:=JSON, not {given!r}.")

@@ -1,4 +1,4 @@
-"""stats, settings, refresh, backup, restore and serve."""
+"""The commands for a whole database: stats, settings, refresh, backup, restore and serve."""
 
 import sys
 from pathlib import Path

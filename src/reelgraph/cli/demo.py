@@ -1,9 +1,8 @@
-"""demo."""
+"""The demo command, which gives a tour of the sample graph as the user Alice."""
 
 import os
 import shlex
 import tempfile
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,7 +16,7 @@ from reelgraph.recommender import Recommender, connect
 commands = typer.Typer()
 
 ALICE = "alice"
-# Oldest first. Enough of them are famous for other users to share eleven with her.
+# Her ratings, oldest first. Enough films are famous that other users share eleven with her.
 ALICE_RATINGS = {
     "titanic": 2.0,
     "pretty-woman": 1.5,
@@ -44,6 +43,7 @@ ALICE_RATINGS = {
 }
 _FIRST_RATED, _DAY = 1_748_736_000, 86_400  # 2025-06-01
 _SHOWN = 5
+_EXTREMES = 3  # The tour shows this many of her best ratings, and of her worst.
 
 
 @commands.command()
@@ -58,9 +58,7 @@ def demo(
     """A tour, on a sample of well-known films with synthetic ratings."""
     if db and "://" in db:
         raise InputError("The demo runs on a local file, not on a server. Try --db sample.db.")
-    with ExitStack() as stack:
-        scratch = tempfile.TemporaryDirectory(prefix="reelgraph-", ignore_cleanup_errors=True)
-        folder = stack.enter_context(scratch)
+    with tempfile.TemporaryDirectory(prefix="reelgraph-", ignore_cleanup_errors=True) as folder:
         path = db or str(Path(folder, "sample.db"))
         with connect(path) as graph:
             graph.load_sample()
@@ -76,7 +74,7 @@ def demo(
 
 
 def _add_alice(graph: Recommender) -> None:
-    """A second run keeps what has been changed since the first."""
+    """Add Alice unless she exists, so that a second run keeps any changes to her ratings."""
     try:
         graph.user(ALICE)
     except UnknownUserError:
@@ -96,7 +94,7 @@ def _tour(graph: Recommender) -> None:
     rated = graph.ratings(ALICE)
     rated.sort(key=lambda each: -(each.rating or 0))
     heading = f"A new user, {ALICE}, rates {len(rated)} films. Her best and worst:"
-    del rated[3:-3]
+    del rated[_EXTREMES:-_EXTREMES]
     _section(heading, rated, "title", "rating")
     neighbors = graph.neighbors(ALICE, _SHOWN)
     _section("Whose ratings correlate with hers:", neighbors, "user", "score", "shared")

@@ -1,26 +1,22 @@
-"""evaluate."""
+"""The evaluate command, which measures the accuracy of methods."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from reelgraph.cli import parameters as p
 from reelgraph.cli.output import Format, note, print_csv, print_json, print_table
-from reelgraph.cli.parameters import with_reading
 from reelgraph.domain import checks
 from reelgraph.methods.registry import METHODS
 from reelgraph.recommender import connect
-
-if TYPE_CHECKING:
-    from reelgraph.evaluation import Evaluation
 
 commands = typer.Typer()
 
 
 @commands.command()
 @p.with_method_options(METHODS.values())
-@with_reading
+@p.with_reading
 @p.with_address
 def evaluate(
     db: str,
@@ -80,12 +76,6 @@ def evaluate(
             on_step=status.update,
             **options,
         )
-    _show(found, form)
-    if plot:
-        found.plot(plot)
-
-
-def _show(found: "Evaluation", form: Format) -> None:
     if form is Format.JSON:
         print_json(found.to_dict())
     elif form is Format.CSV:
@@ -98,3 +88,5 @@ def _show(found: "Evaluation", form: Format) -> None:
         note(f"Tuned {label}: {flags or 'its defaults'} (validation nDCG {ndcg:.4f}).")
     for text in found.notes:
         note(text)
+    if plot:
+        found.plot(plot)

@@ -1,4 +1,4 @@
-"""search, similar and explore; item add, show, hide, unhide and delete."""
+"""The commands for items: search, similar, explore, and the `item` group."""
 
 from typing import Annotated, Any
 

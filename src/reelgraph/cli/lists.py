@@ -1,21 +1,13 @@
-"""recommend, avoid, explain, neighbors, compare and batch."""
+"""The commands that list and explain: recommend, avoid, explain, neighbors, compare and batch."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from reelgraph.cli import output
 from reelgraph.cli import parameters as p
-from reelgraph.cli.output import (
-    Format,
-    note,
-    note_if_synthetic,
-    print_csv,
-    print_table,
-    printable,
-    show_answer,
-    show_record,
-)
+from reelgraph.cli.output import Format, note, print_csv, print_table, printable, show_answer
 from reelgraph.domain.records import Reason
 from reelgraph.domain.results import cell
 from reelgraph.methods.classic.neighbors import Avoid
@@ -43,9 +35,6 @@ def _visit(user: str | None, rated: list[str] | None) -> dict[str, Any] | None:
     return dict((item, rating) if sign else (rating, None) for item, sign, rating in pairs) or None
 
 
-@commands.command()
-@p.with_method_options(METHODS.values())
-@p.with_request()
 @p.with_graph()
 def recommend(
     graph: Recommender,
@@ -62,45 +51,21 @@ def recommend(
     form: p.Output = Format.TABLE,
 ) -> None:
     """What a user should see next."""
-    request = {"ratings": _visit(user, rated), "method": method, "offset": offset, "why": why}
-    _show_list(graph, user, n, {**request, **filters, **options}, in_database, show_cypher, form)
-
-
-@commands.command()
-@p.with_method_options([Avoid])
-@p.with_request(but=["hide_avoided"])
-@p.with_graph()
-def avoid(
-    graph: Recommender,
-    filters: dict[str, Any],
-    options: dict[str, Any],
-    user: Asker = None,
-    n: p.Count = 10,
-    offset: p.Offset = 0,
-    rated: Rated = None,
-    why: p.Why = False,
-    in_database: InDatabase = False,
-    show_cypher: ShowCypher = False,
-    form: p.Output = Format.TABLE,
-) -> None:
-    """What to keep from a user: the favourites of those with opposite taste."""
-    request = {"ratings": _visit(user, rated), "method": Avoid.name, "offset": offset, "why": why}
-    _show_list(graph, user, n, {**request, **filters, **options}, in_database, show_cypher, form)
-
-
-def _show_list(
-    graph: Recommender,
-    user: str | None,
-    n: int,
-    request: dict[str, Any],
-    in_database: bool,
-    show_cypher: bool,
-    form: Format,
-) -> None:
+    request: dict[str, Any] = {"method": method, "offset": offset, "why": why, **filters, **options}
+    request["ratings"] = _visit(user, rated)
     if show_cypher:
         print(graph.show_cypher(user, n, **request))
     else:
         show_answer(graph, graph.recommend(user, n, in_database=in_database, **request), form)
+
+
+commands.command()(p.with_method_options(METHODS.values())(p.with_request()(recommend)))
+
+# `avoid` is `recommend` with a fixed method, so it has no --method and only that method's options.
+_avoid = p.providing("method", [], lambda command, _: command(Avoid.name))(recommend)
+commands.command(
+    "avoid", help="What to keep from a user: the favourites of those with opposite taste."
+)(p.with_method_options([Avoid])(p.with_request(but=["hide_avoided"])(_avoid)))
 
 
 @commands.command()
@@ -120,14 +85,14 @@ def explain(
     if svg:
         graph.draw_explanation(user, item, method=method, **options).save(svg)
     if form is Format.JSON:
-        show_record(found, form)
+        output.show_record(found, form)
     elif form is Format.CSV:
         print_csv(Reason._fields, found.reasons)
     else:
         print(printable(f"{found.title}: {cell(found.score)} by {found.method}. {found.summary}\n"))
         if rows := [[cell(reason.contribution), reason.text] for reason in found.reasons]:
             print_table(["adds", "reason"], rows)
-    note_if_synthetic(graph)
+    output.note_if_synthetic(graph)
 
 
 @commands.command()
@@ -149,9 +114,8 @@ def neighbors(
     request["ratings"] = _visit(user, rated)
     if show_cypher:
         print(graph.show_neighbors_cypher(user, n, **request))
-        return
-    results = graph.neighbors(user, n, in_database=in_database, **request)
-    show_answer(graph, results, form)
+    else:
+        show_answer(graph, graph.neighbors(user, n, in_database=in_database, **request), form)
 
 
 @commands.command()
@@ -192,17 +156,12 @@ def batch(
     ] = None,
 ) -> None:
     """Write every user's recommendations to a file."""
-    from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     from reelgraph.readers.formats import read_users
 
     listed = [*(user or ()), *read_users(users)] if users else user
-    console = Console(stderr=True)
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    with output.progress_bar(*Progress.get_default_columns(), MofNCompleteColumn()) as bar:
         task = bar.add_task("Users", total=None)
         written = graph.batch(
             out,
@@ -219,4 +178,4 @@ def batch(
     note(f"Wrote {written.rows:,} rows for {written.users:,} users to {out}, by {written.method}.")
     if written.empty:
         note(f"Users with an empty list: {written.empty:,}. `reelgraph recommend USER` says why.")
-    note_if_synthetic(graph)
+    output.note_if_synthetic(graph)

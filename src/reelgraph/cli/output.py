@@ -1,4 +1,4 @@
-"""Results go to standard output; notes and errors go to standard error."""
+"""Printing for the commands. Results go to standard output, and all else to standard error."""
 
 import csv
 import json
@@ -14,11 +14,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 from reelgraph.domain.results import Results, cell, guarded, plain
 
 if TYPE_CHECKING:
+    from rich.progress import Progress, ProgressColumn
+
     from reelgraph.recommender import Recommender
 
 _NUMBER = re.compile(r"-?[\d,]*\.?\d+(e[-+]\d+)?|")
 _GAP = "   "
-_NARROWEST = 12
+_MIN_COLUMN_WIDTH = 12
 
 
 class Format(StrEnum):
@@ -37,7 +39,7 @@ def fail(message: str) -> NoReturn:
 
 
 def printable(text: str) -> str:
-    """Users' text must not steer the terminal."""
+    """Replace control characters, so that stored text cannot send commands to the terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
@@ -53,7 +55,7 @@ def show(results: Results[Any], form: Format) -> None:
 
 
 def show_record(record: NamedTuple, form: Format, shown: Mapping[str, str] | None = None) -> None:
-    """One record. In a table, `shown` replaces the text of some of its fields."""
+    """Print one record. In a table, `shown` replaces the text of some of its fields."""
     if form is Format.JSON:
         print_json(plain(record))
     elif form is Format.CSV:
@@ -82,11 +84,15 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     # Rich's own Table takes seconds for a few thousand rows.
     from rich.cells import cell_len
 
+    def aligned(text: str, width: int, to_right: bool) -> str:
+        padding = " " * (width - cell_len(text))
+        return padding + text if to_right else text + padding
+
     table = [[printable(text).replace("\n", " ") for text in row] for row in (header, *rows) if row]
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     numeric = [bool(header) and all(map(_NUMBER.fullmatch, c)) for c in zip(*rows, strict=True)]
-    room = shutil.get_terminal_size().columns - len(_GAP) * (len(widths) - 1)
-    while sys.stdout.isatty() and sum(widths) > room and max(widths) > _NARROWEST:
+    available = shutil.get_terminal_size().columns - len(_GAP) * (len(widths) - 1)
+    while sys.stdout.isatty() and sum(widths) > available and max(widths) > _MIN_COLUMN_WIDTH:
         widths[widths.index(max(widths))] -= 1
     for number, row in enumerate(table):
         wrapped = (
@@ -94,17 +100,19 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
             for text, width in zip(row, widths, strict=True)
         )
         for line in zip_longest(*wrapped, fillvalue=""):
-            pads = (
-                " " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)
-            )
-            cells = zip_longest(line, pads, numeric)
-            print(
-                _GAP.join(
-                    pad + text if right else text + pad for text, pad, right in cells
-                ).rstrip()
-            )
+            cells = zip_longest(line, widths, numeric)
+            print(_GAP.join(aligned(*each) for each in cells).rstrip())
         if header and not number:
             print("─" * (sum(widths) + len(_GAP) * (len(widths) - 1)))
+
+
+def progress_bar(*columns: "str | ProgressColumn") -> "Progress":
+    """A bar that shows only on a terminal, and disappears when the work ends."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
 def show_answer(graph: "Recommender", results: Results[Any], form: Format) -> None:

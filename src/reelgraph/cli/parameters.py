@@ -31,7 +31,7 @@ Db = Annotated[
 ]
 
 
-def keyword(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:
+def _keyword(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:
     kind = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(name, kind, default=default, annotation=annotation)
 
@@ -39,9 +39,10 @@ def keyword(name: str, annotation: Any, default: Any = None) -> inspect.Paramete
 def providing(
     name: str, added: Iterable[inspect.Parameter], call: Callable[[Command, dict[str, Any]], None]
 ) -> Callable[[Command], Command]:
-    """Swap a command's parameter `name` for several on the command line.
+    """Replace a command's parameter `name` by the `added` parameters on the command line.
 
-    `call` gets the command, which still lacks that one argument, and the added values.
+    `call` receives a function that runs the command with a value for `name`, and the values of the
+    added parameters.
     """
     added = list(added)
 
@@ -64,22 +65,22 @@ def _flag(
 ) -> inspect.Parameter:
     flag = f"--{name.replace('_', '-')}"
     declared = typer.Option(flag, help=text, metavar=metavar, rich_help_panel=panel)
-    return keyword(name, Annotated[kind, declared], False if kind is bool else None)
+    return _keyword(name, Annotated[kind, declared], False if kind is bool else None)
 
 
-def _server_option(name: str, kind: Any, text: str) -> inspect.Parameter:
+def _remote_flag(name: str, kind: Any, text: str) -> inspect.Parameter:
     return _flag(name, kind, text, "TEXT", "Neo4j and Memgraph")
 
 
 _ADDRESS = [
-    keyword("db", Db, DEFAULT_DB),
-    _server_option("database", str | None, "Which of the server's databases."),
-    _server_option(
+    _keyword("db", Db, DEFAULT_DB),
+    _remote_flag("database", str | None, "Which of the server's databases."),
+    _remote_flag(
         "mapping",
         list[str] | None,
         "The graph's own names: a preset, a TOML file, or field=name. Repeat to combine.",
     ),
-    _server_option("dialect", str | None, "neo4j or memgraph, if the server does not say."),
+    _remote_flag("dialect", str | None, "neo4j or memgraph, if the server does not say."),
 ]
 
 
@@ -87,7 +88,7 @@ def _address(values: dict[str, Any]) -> str:
     return with_options(values.pop("db"), **values)
 
 
-# Adds `--db` and a server's options, and passes them as `db`: one text that `connect` takes.
+# This adds `--db` and a remote database's options, and passes them as one address, `db`.
 with_address = providing("db", _ADDRESS, lambda command, values: command(_address(values)))
 
 
@@ -133,10 +134,6 @@ def with_request(but: Collection[str] = ()) -> Callable[[Command], Command]:
     return providing("filters", flags, _pass_given)
 
 
-Dates = Literal["day-first", "month-first"]
-DATES_HELP = "How to read 01/02/2024."
-ENCODING_HELP = "For text that is neither Unicode nor Windows-1252, such as cp1251."
-
 _COLUMN_FLAGS = {
     "user_column": ("user", "The user's column: its name or, with no header, its number."),
     "item_column": ("item", "The same for the item."),
@@ -169,21 +166,17 @@ _TABLE_FLAGS = [
     *(_flag(name, str | None, text, "NAME") for name, (_, text) in _COLUMN_FLAGS.items()),
     _flag("column", list[str] | None, "Any other: title=Name. Repeat it.", "MEANING=NAME"),
     _flag("scale", str | None, "Lowest and highest rating: 0..10."),
-    _flag("dates", Dates | None, DATES_HELP),
-    _flag("encoding", str | None, ENCODING_HELP),
+    _flag("dates", Literal["day-first", "month-first"] | None, "How to read 01/02/2024."),
+    _flag(
+        "encoding", str | None, "For text that is neither Unicode nor Windows-1252, such as cp1251."
+    ),
 ]
-# Each passes `reading`: the keywords of `rate_file`, or of `import_data`, that were given.
+_IMPORT_FLAGS = [
+    _flag("item_lists", bool, "Each line is a user, then that user's items."),
+    _flag("matrix", Literal["users", "items"] | None, "What the rows of a matrix are."),
+    _flag("zeros", Literal["unrated", "rating"] | None, "What a rating of 0 means."),
+    _flag("negative", list[str] | None, "Marks a dislike or return. Repeat it.", "COLUMN=VALUE"),
+]
+# These pass the given flags as `reading`: keywords for `rate_file` and for `import_data`.
 with_table_reading = providing("reading", _TABLE_FLAGS, _pass_keywords)
-with_reading = providing(
-    "reading",
-    [
-        *_TABLE_FLAGS,
-        _flag("item_lists", bool, "Each line is a user, then that user's items."),
-        _flag("matrix", Literal["users", "items"] | None, "What the rows of a matrix are."),
-        _flag("zeros", Literal["unrated", "rating"] | None, "What a rating of 0 means."),
-        _flag(
-            "negative", list[str] | None, "Marks a dislike or return. Repeat it.", "COLUMN=VALUE"
-        ),
-    ],
-    _pass_keywords,
-)
+with_reading = providing("reading", _TABLE_FLAGS + _IMPORT_FLAGS, _pass_keywords)

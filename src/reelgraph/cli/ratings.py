@@ -1,4 +1,4 @@
-"""rate and unrate."""
+"""The commands that change ratings: rate and unrate."""
 
 import re
 from datetime import datetime
@@ -9,7 +9,6 @@ import typer
 
 from reelgraph.cli import parameters as p
 from reelgraph.cli.output import Format, fail, note, print_csv, print_table, show_record
-from reelgraph.cli.parameters import with_table_reading
 from reelgraph.domain.errors import InputError, UnknownItemError
 from reelgraph.domain.results import cell
 from reelgraph.ingest.personal.matches import FileReport, Unmatched
@@ -20,7 +19,7 @@ commands = typer.Typer()
 
 def _argument(text: str) -> Any:
     def refuse_option(given: str | None) -> str | None:
-        # `rate` takes unknown options for arguments, so that a rating can be negative.
+        # `rate` reads unknown options as arguments, so that a rating can be negative.
         if given and given.startswith("--"):
             raise typer.BadParameter(f"No such option: {given}")
         return given
@@ -33,7 +32,7 @@ def _for_file(flag: str, text: str) -> Any:
 
 
 @commands.command(context_settings={"ignore_unknown_options": True})
-@with_table_reading
+@p.with_table_reading
 @p.with_graph()
 def rate(
     graph: Recommender,
@@ -63,9 +62,8 @@ def rate(
     elif reading or skip_bad_rows or dry_run:
         raise typer.BadParameter("--dry-run and the other options for a file need --file.")
     else:
-        _rate_one(
-            graph, user, graph.find_item(item).item if title else item, rating, timestamp, form
-        )
+        item = graph.find_item(item).item if title else item
+        _rate_one(graph, user, item, rating, timestamp, form)
 
 
 def _rate_one(
@@ -91,7 +89,7 @@ def _rate_one(
 
 
 def _moment(text: str) -> datetime | float:
-    # 20240331 is a date, though it could also be a second of 1970.
+    # 20240331 is read as a date, although it could also be a number of seconds since 1970.
     is_date = "-" in text[1:] or re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text)
     try:
         return datetime.fromisoformat(text) if is_date else int(float(text))

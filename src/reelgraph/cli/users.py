@@ -1,4 +1,4 @@
-"""user add, show, ratings, list and delete."""
+"""The `user` group of commands: add, show, ratings, list and delete."""
 
 from typing import Annotated
 
