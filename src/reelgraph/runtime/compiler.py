@@ -1,4 +1,4 @@
-"""How kernels are compiled, and the array types they work on."""
+"""The decorator that compiles kernels with Numba, and the array types that kernels use."""
 
 import logging
 import pickle
@@ -17,7 +17,7 @@ Indexes: TypeAlias = NDArray[np.uint32]
 Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 
-# In a kernel, mixing signed and unsigned 64-bit integers gives a float; this avoids it.
+# In a kernel, mixing signed and unsigned 64-bit integers gives a float. This cast avoids that.
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,18 +30,18 @@ def kernel(function: Function) -> Function:
     own file.
     """
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    # With no folder to write to, not even the user's cache, each process compiles for itself.
+    # Numba raises if it can write to no cache folder. Each process then compiles for itself.
     with suppress(RuntimeError):
-        compiled._cache = _MachineCode(function)  # type: ignore[attr-defined, no-untyped-call]
+        compiled._cache = _KernelCache(function)  # type: ignore[attr-defined, no-untyped-call]
     return cast(Function, compiled)
 
 
-class _MachineCode(caching.FunctionCache):
-    """Numba's cache, less two of its habits."""
+class _KernelCache(caching.FunctionCache):
+    """Numba's disk cache, changed to load faster and to survive damaged files and a full disk."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # It loads its whole compiler first, which is a third of a short command's time. Cached
-        # code needs only the runtime. A file that cannot be read is compiled again.
+        # Numba would load its whole compiler here, which takes a third of a short command's time.
+        # Cached code needs only the runtime. A file that cannot be read is compiled again.
         rtsys.initialize(context)
         try:
             return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
@@ -51,13 +51,13 @@ class _MachineCode(caching.FunctionCache):
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        # It fails the call when the disk is full.
+        # Numba would fail the kernel's call when the disk is full.
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             super().save_overload(signature, compiled)  # type: ignore[no-untyped-call]
 
 
 class _CompileNotice(event.Listener):
-    """Explains the pause, once."""
+    """Logs one warning when compiling starts, so that the user knows the reason for the pause."""
 
     said = False
 
@@ -76,5 +76,5 @@ event.register("numba:compile", _CompileNotice())  # type: ignore[no-untyped-cal
 
 
 def core_count() -> int:
-    """The cores that this process may use, or NUMBA_NUM_THREADS."""
+    """The number of cores that this process may use. NUMBA_NUM_THREADS overrides it."""
     return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]

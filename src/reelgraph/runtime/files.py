@@ -1,4 +1,4 @@
-"""Writing a file so that it appears whole or not at all."""
+"""Atomic writing: a file appears complete or not at all."""
 
 import uuid
 from collections.abc import Iterator

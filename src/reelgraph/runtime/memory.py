@@ -1,11 +1,11 @@
-"""How much memory is free, also inside a container."""
+"""The amount of free memory, which a container's limit may lower."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-# For each version of Linux's control groups: its folder, the files of the limit and of the use,
-# and the statistics for the part of that use that is only cached files.
+# Linux has two versions of control groups. For the folder of each, this names the file with the
+# limit, the file with the usage, and the statistics that count cached files, which can be freed.
 _CONTROL_GROUPS = {
     "": ("memory.max", "memory.current", ("active_file", "inactive_file")),
     "memory": (
@@ -20,10 +20,10 @@ def available(root: Path = Path("/")) -> int:
     """The bytes that this process can still take, within any container's limit."""
     import psutil
 
-    return max(min([psutil.virtual_memory().available, *_room_under_limits(root)]), 0)
+    return max(min([psutil.virtual_memory().available, *_free_under_limits(root)]), 0)
 
 
-def _room_under_limits(root: Path) -> Iterator[int]:
+def _free_under_limits(root: Path) -> Iterator[int]:
     membership = root / "proc/self/cgroup"
     for line in membership.read_text().splitlines() if membership.exists() else ():
         _, controller, name = line.split(":", 2)
@@ -33,8 +33,8 @@ def _room_under_limits(root: Path) -> Iterator[int]:
         group = Path(name.lstrip("/"))
         for level in (group, *group.parents):
             folder = root / "sys/fs/cgroup" / controller / level
-            # A level may be out of sight, or have "max" for no limit.
+            # A level may be hidden from this process, or hold "max", which means no limit.
             with suppress(OSError, ValueError):
-                room = int((folder / limit).read_text()) - int((folder / used).read_text())
+                free = int((folder / limit).read_text()) - int((folder / used).read_text())
                 stats = map(str.split, (folder / "memory.stat").read_text().splitlines())
-                yield room + sum(int(size) for kind, size in stats if kind in cached)
+                yield free + sum(int(size) for kind, size in stats if kind in cached)
