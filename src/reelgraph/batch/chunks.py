@@ -1,4 +1,4 @@
-"""The unit of work, a chunk of users, and running it on this machine's cores."""
+"""Chunks of users, which are a batch's units of work, and ranking them on local threads."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -30,7 +30,7 @@ def rank_chunk(snapshot: Snapshot, job: Job, users: Indexes) -> Lists:
 
 
 def chunks_of(users: Indexes, request: Request, workers: int) -> list[Indexes]:
-    """Small enough to bound memory and to give every worker several."""
+    """Split users into chunks small enough to bound memory and to give each worker several."""
     by_rows = MAX_CHUNK_ROWS // (request.offset + request.n)
     size = max(min(MAX_CHUNK_USERS, by_rows, len(users) // (2 * workers) + 1), 1)
     return [users[start : start + size] for start in range(0, len(users), size)]
@@ -39,7 +39,7 @@ def chunks_of(users: Indexes, request: Request, workers: int) -> list[Indexes]:
 def in_order(
     start: Callable[[Indexes], Started], chunks: Iterable[Indexes], ahead: int
 ) -> Iterator[Started]:
-    """Start chunks no more than `ahead` of the reader, so that results never pile up."""
+    """Start at most `ahead` chunks before they are read, so that results cannot fill memory."""
     started: deque[Started] = deque()
     for chunk in chunks:
         started.append(start(chunk))
@@ -51,7 +51,7 @@ def in_order(
 def rank_here(
     snapshot: Snapshot, job: Job, users: Indexes, threads: int | None = None
 ) -> Generator[Lists]:
-    """The lists of these users, chunk by chunk, in their order."""
+    """Yield the lists of these users in their order, one chunk at a time."""
     threads = threads or core_count()
     if spec := job.method.table_spec():
         snapshot.table(spec)

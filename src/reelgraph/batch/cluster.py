@@ -1,4 +1,4 @@
-"""The same chunks on a Ray cluster, whose workers need no database and no shared disk."""
+"""Ranking chunks on a Ray cluster, whose workers need no database and no shared disk."""
 
 import io
 import logging
@@ -30,9 +30,9 @@ class ClusterError(ReelgraphError):
 
 
 class Parcel(NamedTuple):
-    """A snapshot with its tables, and its arrays set apart.
+    """A pickled snapshot with its tables. Its arrays are kept outside the pickle.
 
-    Ray copies those to a node once, and the node's workers read them in place.
+    Ray copies the arrays to each node once, and the node's workers read them without copying.
     """
 
     version: str
@@ -41,7 +41,7 @@ class Parcel(NamedTuple):
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
-        # Brought up to date here, the matrix needs no room to be written to there.
+        # This applies pending edits to the matrix, so that workers never need to write to it.
         _ = snapshot.ratings.matrix
         outline, buffers = io.BytesIO(), list[pickle.PickleBuffer]()
         pickler = pickle.Pickler(outline, protocol=5, buffer_callback=buffers.append)
@@ -75,7 +75,7 @@ def _rank_parcel(parcel: Parcel, job: Job, users: Indexes) -> Lists:
 
 
 def rank_on_ray(snapshot: Snapshot, job: Job, users: Indexes, address: str) -> Generator[Lists]:
-    """The lists of these users, chunk by chunk, in their order. Ray runs a lost chunk again."""
+    """Yield the lists in the users' order, one chunk at a time. Ray runs a lost chunk again."""
     with _connected(address) as ray:
         task = ray.remote(max_retries=RETRIES, scheduling_strategy="SPREAD")(_rank_parcel)
         workers = max(int(ray.cluster_resources().get("CPU", 0)), 1)
@@ -93,7 +93,7 @@ def rank_on_ray(snapshot: Snapshot, job: Job, users: Indexes, address: str) -> G
 
 
 def check_address(address: str) -> None:
-    """Ray would start a cluster of its own for some addresses, and wait minutes for others."""
+    """Refuse a bad address now: Ray would start its own cluster, or wait for minutes."""
     if not find_spec("ray"):
         raise InputError('Ray is not installed. In a clone, run: pip install ".[ray]"', "ray")
     if address == "auto":
@@ -113,7 +113,7 @@ def check_address(address: str) -> None:
 
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
-    """A connection that the caller's program has made is used, and left open."""
+    """Connect to Ray. If the caller's program is connected already, it stays connected."""
     import ray
 
     if ray.is_initialized():
