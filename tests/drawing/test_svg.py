@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reelgraph.drawing import Drawing
-from reelgraph.drawing.layout import COMPACT, ROOMY, lay_out, width, wrap
+from reelgraph.drawing.layout import COMPACT, WIDE, lay_out, width, wrap
 from reelgraph.drawing.subgraph import Node, Subgraph
 
 TEXTS = st.text(st.characters(), max_size=200)
@@ -35,7 +35,7 @@ def test_any_text_makes_a_well_formed_document(names):
     assert found == {"svg", "style", "rect", "g", "title", "path", "text"}
 
 
-@given(st.lists(TEXTS, min_size=1, max_size=8), st.sampled_from([ROOMY, COMPACT]))
+@given(st.lists(TEXTS, min_size=1, max_size=8), st.sampled_from([WIDE, COMPACT]))
 def test_boxes_stay_apart_and_inside(names, sizes):
     layout = lay_out(fan(*names), sizes)
     for box in layout.boxes:

@@ -1,4 +1,4 @@
-"""Subgraphs as SVG, for the command line, a notebook and the page alike."""
+"""Drawings of small subgraphs as SVG, for the command line, notebooks and the page."""
 
 import os
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 from reelgraph.domain import checks
 from reelgraph.domain.results import plain
-from reelgraph.drawing.layout import COMPACT, ROOMY, lay_out
+from reelgraph.drawing.layout import COMPACT, WIDE
 from reelgraph.drawing.subgraph import Subgraph
 from reelgraph.drawing.svg import render
 from reelgraph.runtime.files import replacing
@@ -14,18 +14,18 @@ from reelgraph.runtime.files import replacing
 
 @dataclass(frozen=True)
 class Drawing:
-    """A picture of a `subgraph`. A notebook shows it as it is."""
+    """A picture of a `subgraph`. A notebook displays it without a further call."""
 
     subgraph: Subgraph
 
     def to_svg(self) -> str:
         """A whole document with a caption, light or dark as the viewer prefers."""
-        return render(self.subgraph, lay_out(self.subgraph, ROOMY), standalone=True)
+        return render(self.subgraph, WIDE, standalone=True)
 
     def to_dict(self, compact: bool = False) -> dict[str, Any]:
         """The subgraph, with an `svg` for a page to restyle. A `compact` one suits a phone."""
-        layout = lay_out(self.subgraph, COMPACT if compact else ROOMY)
-        return {**plain(self.subgraph), "svg": render(self.subgraph, layout, standalone=False)}
+        svg = render(self.subgraph, COMPACT if compact else WIDE, standalone=False)
+        return {**plain(self.subgraph), "svg": svg}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(checks.output_path(path, "svg")) as partial:

@@ -1,7 +1,7 @@
-"""Where everything goes. Boxes are stacked in columns, so nothing can overlap.
+"""The positions of a drawing's boxes and edges. Boxes stand in columns, so none overlap.
 
-Between two columns, edges curve, then run level into the longer column. A label sits on that
-level stretch, where each node has a row to itself.
+An edge between two columns has a curved part, and a horizontal part beside the longer column. Its
+label goes on the horizontal part, where each node has a row to itself.
 """
 
 import re
@@ -11,10 +11,23 @@ from typing import NamedTuple
 
 from reelgraph.drawing.subgraph import Edge, Node, Subgraph
 
-# What XML cannot hold, and controls, which show as nothing or as boxes.
+# XML cannot hold some of these characters, and the others show as nothing or as boxes.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-# Text past this cannot fit any box, so it is not even measured.
+# Longer text cannot fit in any box, so the rest is not measured.
 _MAX_CHARACTERS = 1_000
+
+# Lengths are in pixels. A leading is the distance from one line of text to the next.
+NAME_SIZE, SMALL_SIZE = 13, 11
+NAME_LEADING, SMALL_LEADING = 16, 14
+MARGIN = 8
+
+_PADDING = 7
+_MIN_HEIGHT = 32
+_ROW_GAP = 8
+_BOLD = 1.08  # Bold text is wider by this factor.
+_MAX_NOTE_LINES = 2
+# Curves are twice as wide in a picture of this height, and widen at most by this factor.
+_DOUBLING_HEIGHT, _MAX_WIDENING = 1500, 2.5
 
 
 def printable(text: str) -> str:
@@ -25,14 +38,17 @@ def width(text: str, size: float) -> float:
     return size * sum(map(_ems, text))
 
 
-def wrap(text: str, size: float, room: float, max_lines: int) -> list[str]:
-    """Lines no wider than `room`, broken at spaces where possible. A cut ends in an ellipsis."""
+def wrap(text: str, size: float, max_width: float, max_lines: int) -> list[str]:
+    """Break text into lines, at spaces where possible. Text that is cut ends in an ellipsis."""
     rest = " ".join(printable(text[:_MAX_CHARACTERS]).split())
     lines: list[str] = []
     while rest:
-        end = _fitting(rest, size, room)
+        end = _fitting(rest, size, max_width)
         if end < len(rest) and len(lines) == max_lines - 1:
-            return [*lines, rest[: _fitting(rest, size, room - width("…", size))].rstrip() + "…"]
+            return [
+                *lines,
+                rest[: _fitting(rest, size, max_width - width("…", size))].rstrip() + "…",
+            ]
         if end < len(rest) and (space := rest.rfind(" ", 0, end + 1)) > 0:
             end = space
         lines.append(rest[:end])
@@ -40,17 +56,20 @@ def wrap(text: str, size: float, room: float, max_lines: int) -> list[str]:
     return lines
 
 
-def _fitting(text: str, size: float, room: float) -> int:
-    """How many characters fit, and at least one."""
+def _fitting(text: str, size: float, max_width: float) -> int:
+    """The number of characters that fit in the width, but at least one."""
     for count, character in enumerate(text):
-        room -= size * _ems(character)
-        if room < 0:
+        max_width -= size * _ems(character)
+        if max_width < 0:
             return max(count, 1)
     return len(text)
 
 
 def _ems(character: str) -> float:
-    """Upper bounds for Helvetica and its like; other scripts fall back on wider fonts."""
+    """An upper bound on a character's width, as a share of the font size.
+
+    The numbers are for fonts like Helvetica. Other scripts are drawn in wider fonts.
+    """
     if unicodedata.category(character) in ("Mn", "Me", "Cf"):
         return 0.0
     if unicodedata.category(character) == "So":
@@ -67,27 +86,16 @@ def _ems(character: str) -> float:
     return 0.82 if base.isupper() else 0.7 if base < "\u0700" else 1.0
 
 
-NAME_SIZE, SMALL_SIZE = 13, 11
-NAME_LEADING, SMALL_LEADING = 16, 14
-MARGIN = 8
-
-_PADDING = 7
-_MIN_HEIGHT = 32
-_ROW_GAP = 8
-_BOLD = 1.08
-_MAX_NOTE_LINES = 2
-
-
 class Sizes(NamedTuple):
-    name_room: int
-    focus_room: int
+    name_width: int
+    focus_width: int
     max_lines: int
     inset: int
     curve: int
 
 
-ROOMY = Sizes(name_room=230, focus_room=140, max_lines=6, inset=12, curve=64)
-COMPACT = Sizes(name_room=104, focus_room=88, max_lines=9, inset=6, curve=20)
+WIDE = Sizes(name_width=230, focus_width=140, max_lines=6, inset=12, curve=64)
+COMPACT = Sizes(name_width=104, focus_width=88, max_lines=9, inset=6, curve=20)
 
 
 class Box(NamedTuple):
@@ -116,7 +124,7 @@ class Point(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """An edge is level but for one curve, between the two `bend`s. `label` is a centre."""
+    """An edge is horizontal, except between the two x values of `bend`. `label` is a centre."""
 
     start: Point
     bend: tuple[float, float]
@@ -125,12 +133,12 @@ class Curve(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """A box for each node and a route for each edge, in their order."""
+    """There is a box for each node and a curve for each edge, in the subgraph's order."""
 
     width: float
     height: float
     boxes: list[Box]
-    routes: list[Curve]
+    curves: list[Curve]
 
 
 def number(value: float) -> str:
@@ -146,12 +154,12 @@ def lay_out(subgraph: Subgraph, sizes: Sizes) -> Layout:
         columns[node.column].append(place)
 
     anchors = _anchors(subgraph, {column: len(places) for column, places in columns.items()})
-    label_room: dict[int, float] = defaultdict(float)
+    label_widths: dict[int, float] = defaultdict(float)
     for edge, anchor in zip(edges, anchors, strict=True):
         if anchor is not None and edge.value is not None:
             widest = max(width(text, SMALL_SIZE) for text in (edge.relation, number(edge.value)))
             column = nodes[edge.source].column
-            label_room[column] = max(label_room[column], widest + sizes.inset)
+            label_widths[column] = max(label_widths[column], widest + sizes.inset)
 
     heights = {
         column: sum(boxes[place].height + _ROW_GAP for place in places) - _ROW_GAP
@@ -164,28 +172,32 @@ def lay_out(subgraph: Subgraph, sizes: Sizes) -> Layout:
         for place in places:
             boxes[place] = boxes[place]._replace(x=x, y=y, width=widest)
             y += boxes[place].height + _ROW_GAP
-        # A taller fan of edges needs more room to turn.
+        # In a taller picture the edges climb further, so their curves need more width.
         right = x + widest
-        x = right + label_room[column] + sizes.curve * min(1 + height / 1500, 2.5)
+        x = (
+            right
+            + label_widths[column]
+            + sizes.curve * min(1 + height / _DOUBLING_HEIGHT, _MAX_WIDENING)
+        )
 
-    routes = [
-        _route(edge, anchor, boxes, label_room[nodes[edge.source].column])
+    curves = [
+        _curve(edge, anchor, boxes, label_widths[nodes[edge.source].column])
         for edge, anchor in zip(edges, anchors, strict=True)
     ]
-    return Layout(right + MARGIN, height + 2 * MARGIN, boxes, routes)
+    return Layout(right + MARGIN, height + 2 * MARGIN, boxes, curves)
 
 
 def _box(node: Node, sizes: Sizes) -> Box:
     size = NAME_SIZE * (_BOLD if node.focus else 1)
-    room = sizes.focus_room * _BOLD if node.focus else sizes.name_room
-    name = wrap(node.name, size, room, sizes.max_lines)
-    note = wrap(node.note or "", SMALL_SIZE, room, _MAX_NOTE_LINES)
+    max_width = sizes.focus_width * _BOLD if node.focus else sizes.name_width
+    name = wrap(node.name, size, max_width, sizes.max_lines)
+    note = wrap(node.note or "", SMALL_SIZE, max_width, _MAX_NOTE_LINES)
     widths = [width(line, size) for line in name] + [width(line, SMALL_SIZE) for line in note]
     return Box(name, note, max(widths, default=0) + 2 * sizes.inset)
 
 
 def _anchors(subgraph: Subgraph, lengths: dict[int, int]) -> list[int | None]:
-    """For each edge, the node beside which its label goes; None if that row is not its own."""
+    """For each edge, the node beside which its label goes, or None if edges share that row."""
     nodes, sides = subgraph.nodes, []
     for edge in subgraph.edges:
         left, right = nodes[edge.source].column, nodes[edge.target].column
@@ -195,11 +207,11 @@ def _anchors(subgraph: Subgraph, lengths: dict[int, int]) -> list[int | None]:
     return [None if column in crossed else node for node, column in sides]
 
 
-def _route(edge: Edge, anchor: int | None, boxes: list[Box], room: float) -> Curve:
+def _curve(edge: Edge, anchor: int | None, boxes: list[Box], label_width: float) -> Curve:
     source, target = boxes[edge.source], boxes[edge.target]
     start, end = Point(source.x + source.width, source.middle), Point(target.x, target.middle)
     if anchor == edge.source:
-        bend, label = (start.x + room, end.x), Point(start.x + room / 2, start.y)
+        bend, label = (start.x + label_width, end.x), Point(start.x + label_width / 2, start.y)
     else:
-        bend, label = (start.x, end.x - room), Point(end.x - room / 2, end.y)
+        bend, label = (start.x, end.x - label_width), Point(end.x - label_width / 2, end.y)
     return Curve(start, bend, end, None if anchor is None or edge.value is None else label)

@@ -9,7 +9,7 @@ NodeKind: TypeAlias = Literal["item", "user", "visitor", "group", FeatureKind]
 
 
 class Node(NamedTuple):
-    """`note` is a few words under the name. The picture is about its `focus` nodes."""
+    """`note` is a few words under the name. `focus` marks the subjects of the picture."""
 
     kind: NodeKind
     id: str | None

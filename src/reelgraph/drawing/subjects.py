@@ -1,4 +1,4 @@
-"""What to draw: an item's neighbourhood, two users' shared items, the paths behind a score."""
+"""The subgraphs to draw: an item's links, two users' shared items, and a score's reasons."""
 
 import math
 from collections import defaultdict
@@ -22,7 +22,7 @@ from reelgraph.snapshot.matrix import History
 
 MAX_DRAWN = 1_000
 MAX_SOURCES = 10
-# Nearly every favourite is joined to every fan, so fewer of them can be told apart.
+# Nearly every favourite has an edge to every fan, so a picture with more is hard to read.
 MAX_FAVOURITES, MAX_FANS = 6, 4
 
 _KINDS: dict[Via, NodeKind] = {"directed": "director", "genre": "genre", "acted_in": "actor"}
@@ -33,9 +33,9 @@ def checked_limit(limit: int) -> int:
 
 
 def neighbourhood(snapshot: Snapshot, item: int, walks: Sequence[ItemPath]) -> Subgraph:
-    """The item between its people and genres or, if paths go on from those, to their left."""
+    """Draw the item between its people and genres, or left of them if paths lead further."""
     start, title = snapshot.catalogue.ids[item], snapshot.catalogue.titles[item]
-    # Someone who directs and acts is one node; a genre that is spelled like their id is another.
+    # A person who directs and acts is one node. A genre spelled like that id is another node.
     through: dict[tuple[bool, str], list[ItemPath]] = defaultdict(list)
     for walk in walks:
         through[walk.relation == "genre", walk.via].append(walk)
@@ -54,7 +54,7 @@ def neighbourhood(snapshot: Snapshot, item: int, walks: Sequence[ItemPath]) -> S
         for walk in paths:
             if walk.onward and walk.item and walk.item != start:
                 reached[walk.item, str(walk.title)][node] = walk.onward
-    # An item goes level with those who lead to it, which keeps crossings few.
+    # Each item is placed near the nodes that lead to it, so that few edges cross.
     for (other, name), steps in sorted(reached.items(), key=lambda each: fmean(each[1])):
         target = subgraph.add(Node("item", other, name, 3))
         for source, relation in steps.items():
@@ -63,7 +63,7 @@ def neighbourhood(snapshot: Snapshot, item: int, walks: Sequence[ItemPath]) -> S
 
 
 def comparison(snapshot: Snapshot, mine: History, theirs: History, limit: int) -> Subgraph:
-    """The first user's favourites first. A higher rating is a thicker edge."""
+    """Draw the shared items, the first user's favourites first. Higher ratings are thicker."""
     shared = shared_ratings(snapshot, mine, theirs)
     users = _user(snapshot, mine.user, 0, True), _user(snapshot, theirs.user, 2, True)
     caption = f"Rated by both {users[0].name} and {users[1].name}: {len(shared):,}."
@@ -82,7 +82,7 @@ def comparison(snapshot: Snapshot, mine: History, theirs: History, limit: int) -
 def explanation(
     snapshot: Snapshot, history: History, method: Method, found: Explanation
 ) -> Subgraph:
-    """Me, the largest reasons, and the item. What is left of the score is one node."""
+    """Draw the user, the largest reasons and the item. The smaller reasons share one node."""
     caption = _with_origin(snapshot, f"{found.title}, by {found.method}. {found.summary}")
     me = _user(snapshot, history.user, 0, True)
     item = Node("item", found.item, found.title, 2, f"score {number(found.score)}", True)
@@ -132,7 +132,7 @@ def _add_reason(
 def _add_paths(
     snapshot: Snapshot, history: History, cutoff: float, found: Explanation, subgraph: Subgraph
 ) -> None:
-    """My favourites, then the users through whom most of their paths run."""
+    """Add the user's favourites, and the fans through whom most paths to the item run."""
     fans = _fans(snapshot, snapshot.item_index(found.item), cutoff)
     if history.user >= 0:
         fans[history.user] = np.nan
@@ -170,7 +170,7 @@ def _add_paths(
 
 
 def _fans(snapshot: Snapshot, item: int, cutoff: float) -> Floats:
-    """By user: their rating of the item if it is above the cutoff, or else NaN."""
+    """Each user's rating of the item if it is above the cutoff, and otherwise NaN."""
     matrix = snapshot.ratings.matrix
     ratings = matrix.levels[matrix.by_item.values_of(item)]
     by_user = np.full(len(snapshot.users), np.nan)
