@@ -1,4 +1,4 @@
-"""Measuring accuracy on held-out ratings. The splits and metrics work on anyone's lists."""
+"""Accuracy on held-out ratings. The splits and metrics also work on other programs' lists."""
 
 from reelgraph.evaluation.experiment import evaluate, lists_of
 from reelgraph.evaluation.metrics import METRICS, Truth

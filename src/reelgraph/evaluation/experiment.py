@@ -1,4 +1,4 @@
-"""Running methods on a split, through the code that serves them."""
+"""Testing and tuning methods on a split, with the same code that serves their lists."""
 
 import dataclasses
 import itertools
@@ -30,9 +30,10 @@ _READING = {"columns", "scale", "dates", "encoding", "item_lists", "matrix", "ze
 DEFAULT_LABEL = "default"
 MAX_N = 1_000
 MAX_TUNING_USERS = 10_000
+MAX_FULL_GRID = 36
 FEW_USERS = 100
 
-# To project the training data, and to score one place in one list.
+# These estimate the memory for one rating in a snapshot, and for scoring one entry of a list.
 _BYTES_PER_RATING, _BYTES_PER_PLACE = 50, 24
 
 
@@ -97,7 +98,8 @@ def evaluate(
     is about to happen.
     """
     options = {name: value for name, value in (options or {}).items() if value is not None}
-    jobs = _jobs(methods or [DEFAULT_LABEL], options, split.train.settings, Request(n))
+    labels = methods or [DEFAULT_LABEL]
+    jobs = _jobs(labels, options, split.train.settings, Request(n))
     truth = Truth.of(split, sample, seed)
     limits.require_memory(
         _BYTES_PER_RATING * len(split.train.ratings)
@@ -107,10 +109,8 @@ def evaluate(
     )
     tuned = []
     if tune:
-        asked = {label: jobs[label] for label in methods or [DEFAULT_LABEL]}
-        validation = _validation_truth(
-            split, min(sample or MAX_TUNING_USERS, MAX_TUNING_USERS), seed
-        )
+        asked = {label: jobs[label] for label in labels}
+        validation = _validation_truth(split, sample, seed)
         for label, (method, ndcg) in _tune(validation, asked, options, on_step).items():
             jobs[label] = jobs[label]._replace(method=method)
             tuned.append(Tuned(label, method.name, _changed_options(method), ndcg))
@@ -147,16 +147,16 @@ def _jobs(
     unclaimed = options.keys() - {name for kind in kinds.values() for name in kind.options()}
     jobs = {}
     for label, kind in kinds.items():
-        # An option that no method has is passed on, to be refused in the usual words.
+        # An option that no method has is passed on, so that `choose` refuses it.
         own = {name: options[name] for name in options if name in {*kind.options(), *unclaimed}}
         pad = label == DEFAULT_LABEL
         jobs[label] = Job(choose(None if pad else label, own, settings), request, pad)
     return jobs
 
 
-def _validation_truth(split: Split, sample: int, seed: int) -> Truth:
+def _validation_truth(split: Split, sample: int | None, seed: int) -> Truth:
     try:
-        return Truth.of(split.validation(), sample, seed)
+        return Truth.of(split.validation(), min(sample or MAX_TUNING_USERS, MAX_TUNING_USERS), seed)
     except InputError as error:
         raise InputError(f"Tuning splits the training data again. {error}", "tune") from None
 
@@ -199,16 +199,13 @@ def _notes(truth: Truth, lists: Mapping[str, Array]) -> list[str]:
     return notes
 
 
-MAX_FULL_GRID = 36
-
-
 def search(
     start: Method, score: Callable[[Method], float], fixed: Collection[str] = ()
 ) -> tuple[Method, float]:
     """The best variant of `start` that was found, and its score. A tie keeps `start`.
 
     A small grid is tried in full. In a larger one, each option in turn takes its best value,
-    until none moves.
+    until no option changes.
     """
     grid: dict[str, Any] = {name: tried for name, tried in start.grid.items() if name not in fixed}
     full = math.prod(map(len, grid.values())) <= MAX_FULL_GRID

@@ -1,4 +1,4 @@
-"""How well ranked lists find what was held out."""
+"""The metrics, which measure how well ranked lists find the held-out items."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from reelgraph.runtime.compiler import Array, Floats, Indexes
 METRICS = ("ndcg", "recall", "precision", "hit_rate", "mrr", "coverage", "novelty")
 RELEVANT_STARS = 4.0
 NO_ITEM = -1
+_ROUNDING_ERROR = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,23 +28,23 @@ class Truth:
 
     split: Split
     users: Indexes
-    # Each liked item as `row * item count + item`, sorted.
+    # Each liked item is stored as `row * item count + item`, in sorted order.
     liked: Array
-    # Users with a liked item and no training ratings, who are not tested.
+    # This counts the users who are not tested because they have no training ratings.
     newcomers: int
-    # By item: how surprising it is, in bits, that a user rated it in training.
+    # For each item, this is -log2 of the share of users who rated it in training.
     surprise: Floats
     visible_items: int
 
     @classmethod
     def of(cls, split: Split, sample: int | None = None, seed: int = 0) -> Self:
-        """Liked is the scale's counterpart of 4 stars or more, or any plain interaction.
+        """An item is liked if it has 4 stars or more, converted to the scale, or has no rating.
 
         With `sample`, at most that many users are tested, drawn at random.
         """
         train = split.train
         least = (train.settings.scale or FIVE_STARS).from_stars(RELEVANT_STARS)
-        test = split.test.filter((pl.col("rating") >= least - 1e-9).fill_null(True))
+        test = split.test.filter((pl.col("rating") >= least - _ROUNDING_ERROR).fill_null(True))
         users, items = (test[name].to_physical().to_numpy() for name in ("user", "item"))
         visible = ~train.items["hidden"].fill_null(False).to_numpy()
         users, items = users[visible[items]], items[visible[items]]

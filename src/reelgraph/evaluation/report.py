@@ -1,4 +1,4 @@
-"""An evaluation's findings, as records, a table and a plot."""
+"""An evaluation's scores with their bootstrap intervals, as records, a table and a plot."""
 
 import html
 import os
@@ -18,9 +18,11 @@ from reelgraph.runtime.files import replacing
 
 RESAMPLES = 1000
 GAIN = "ndcg_gain"
+PLOT_TYPES = (".png", ".svg", ".pdf")
 
-_AT_ONCE = 50
-_ENDS = (0.025, 0.975)
+_RESAMPLES_AT_ONCE = 50
+_ENDS = (0.025, 0.975)  # These quantiles are the ends of a 95% interval.
+_TITLES = {"ndcg": "nDCG", "hit_rate": "hit rate", "mrr": "MRR", GAIN: "nDCG gain on popular"}
 
 
 class Score(NamedTuple):
@@ -59,7 +61,7 @@ def summarise(
     ends = np.quantile(np.hstack(means), _ENDS, axis=1)
     found = dict(zip(keys, np.vstack([values.mean(axis=1), ends]).T.tolist(), strict=True))
     for name, shares in zip(lists, np.hstack(covered) / truth.visible_items, strict=True):
-        # A resample repeats users and so covers less: only its spread tells anything.
+        # A resample repeats users and so covers fewer items. Only its spread is used.
         value = truth.coverage(lists[name])
         around = np.quantile(shares - np.median(shares) + value, _ENDS).clip(0, 1)
         found[name, "coverage"] = [value, *around.tolist()]
@@ -68,10 +70,10 @@ def summarise(
 
 
 def _resamples(users: int, seed: int) -> Iterator[Floats]:
-    """How often each user is drawn: a row per user and a column per resample, a few at a time."""
+    """Yield matrices of how often each user (a row) is drawn in each resample (a column)."""
     random = np.random.default_rng(seed)
-    counts = np.empty((_AT_ONCE, users), np.uint8)
-    for _ in range(RESAMPLES // _AT_ONCE):
+    counts = np.empty((_RESAMPLES_AT_ONCE, users), np.uint8)
+    for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE):
         for row in counts:
             row[:] = np.bincount(random.integers(users, size=users), minlength=users)
         yield counts.T.astype(np.float64, order="C")
@@ -81,11 +83,6 @@ def _users_by_item(lists: Array) -> csc_array:
     rows, places = np.nonzero(lists != NO_ITEM)
     items, numbers = np.unique(lists[rows, places], return_inverse=True)
     return csc_array((np.ones(len(rows)), (numbers, rows)), (len(items), len(lists)))
-
-
-PLOT_TYPES = (".png", ".svg", ".pdf")
-
-_TITLES = {"ndcg": "nDCG", "hit_rate": "hit rate", "mrr": "MRR", GAIN: "nDCG gain on popular"}
 
 
 class Tuned(NamedTuple):
@@ -99,7 +96,7 @@ class Tuned(NamedTuple):
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`methods` says what stands behind each label in `scores`. `tuned` has the winner first."""
+    """`methods` gives the method and options of each label. `tuned` has the winner first."""
 
     split: str
     n: int

@@ -1,4 +1,4 @@
-"""Ways to hold ratings out, so that nothing about them is left in the training data."""
+"""The splits, which hold ratings out and leave no trace of them in the training data."""
 
 import re
 from collections.abc import Callable
@@ -40,7 +40,7 @@ class Split:
 def split_named(
     dataset: Dataset, name: str | None = None, holdout: float | None = None, seed: int = 0
 ) -> Split:
-    """`last-N`, `time` or `random`. By default `last-10`, or `random` on mostly undated data."""
+    """Split by `last-N`, `time` or `random`: by default `last-10`, unless mostly undated."""
     if name is None:
         dated = 2 * dataset.ratings["timestamp"].null_count() < len(dataset.ratings)
         name = "last-10" if dated and holdout is None else "random"
@@ -59,12 +59,11 @@ def split_named(
 def last_n(dataset: Dataset, n: int = 10, seed: int = 0) -> Split:
     """Hold out the `n` newest ratings of each user who has more. Undated ratings stay.
 
-    Equal times go by a seeded shuffle: any stored order would tell something about the items.
+    Ties in time are shuffled, because the stored order could reveal something about the items.
     """
     _need_times(dataset, f"last-{n}")
     count = pl.when(pl.len() > n).then(_TIME.count().clip(upper_bound=n)).otherwise(0)
-    split = _holding(dataset, _last_rows(dataset, count, ["timestamp"], seed))
-    train, test = split
+    train, test = _holding(dataset, _last_rows(dataset, count, ["timestamp"], seed))
     first_held = test.group_by("user").agg(since=_TIME.min()).cast({"user": pl.String})
     tags = train.tags.join(first_held, on="user", how="left", maintain_order="left")
     tags = tags.filter((pl.col("since") > _TIME).fill_null(True)).drop("since")
@@ -72,7 +71,7 @@ def last_n(dataset: Dataset, n: int = 10, seed: int = 0) -> Split:
 
 
 def by_time(dataset: Dataset, holdout: float = HOLDOUT) -> Split:
-    """Hold out everything after one moment, which about a `holdout` share of ratings follow."""
+    """Hold out all ratings after one moment, chosen so that they are about a `holdout` share."""
     _need_times(dataset, "time")
     times = dataset.ratings["timestamp"].drop_nulls().to_numpy()
     moment = int(np.quantile(times, 1 - holdout, method="lower"))
@@ -127,7 +126,7 @@ def _need_times(dataset: Dataset, name: str) -> None:
 
 
 def _last_rows(dataset: Dataset, count: pl.Expr, order: list[str], seed: int) -> Array:
-    """The numbers of each user's last `count` rows, in this order and then a shuffled one."""
+    """The row numbers of each user's last `count` ratings by `order`. Ties are shuffled."""
     shuffled = np.random.default_rng(seed).random(len(dataset.ratings))
     rows = dataset.ratings.select(_USER.set_sorted(), _TIME, shuffled=shuffled).with_row_index()
     last = rows.group_by("user").agg(pl.col("index").sort_by(*order, "shuffled").tail(count))
@@ -142,7 +141,7 @@ def _holding(dataset: Dataset, rows: Array) -> tuple[Dataset, pl.DataFrame]:
 
 
 def _without_tags_on(train: Dataset, test: pl.DataFrame) -> Dataset:
-    """A user's tag on a held-out item would give away that they saw it."""
+    """Remove a user's tags on held-out items, which would reveal that the user saw them."""
     pairs = [pl.col(name).cast(test[name].dtype) for name in _PAIR]
     tags = train.tags.join(test, left_on=pairs, right_on=_PAIR, how="anti", maintain_order="left")
     return replace(train, tags=tags)
