@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import reelgraph
-from reelgraph.cypher import embedded_copy
+from reelgraph.cypher import embedded
 from tests.support import graph_of, live_graph
 
 RATERS = "MATCH (u:User)-[:RATED]->() RETURN DISTINCT u.id AS id ORDER BY id"
@@ -48,7 +48,7 @@ def files_naming_the_deleted(cache):
 
 def test_it_is_built_once_for_all_who_open_the_file(path, monkeypatch):
     expected = raters_at(path)
-    monkeypatch.setattr(embedded_copy, "_load", None)
+    monkeypatch.setattr(embedded, "_load", None)
     assert raters_at(path) == expected == ["ann", "forget-me-now"]
 
 
@@ -85,9 +85,9 @@ def test_a_build_that_fails_leaves_nothing(graph, cache, monkeypatch):
         assert not list(cache.glob("*.ladybug"))
         raise KeyboardInterrupt
 
-    load = embedded_copy._load
+    load = embedded._load
     with monkeypatch.context() as patch:
-        patch.setattr(embedded_copy, "_load", load_half)
+        patch.setattr(embedded, "_load", load_half)
         with pytest.raises(KeyboardInterrupt):
             raters(graph)
     assert not list(cache.glob("*.ladybug*"))

@@ -1,1 +1,1 @@
-"""Running Cypher: on the server itself, or on an embedded copy of a local file."""
+"""Running Cypher, either in a remote database or on an embedded copy of a local file."""

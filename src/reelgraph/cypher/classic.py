@@ -1,4 +1,4 @@
-"""The classic methods as Cypher. The database scores; ranking and reasons are the usual ones."""
+"""The classic methods as Cypher. The database scores items, and Reelgraph ranks and explains."""
 
 import math
 import re
@@ -39,7 +39,7 @@ _FOR_A_VISITOR = {
 def items_statement(
     snapshot: Snapshot, history: History, method: Method, request: Request, **filters: list[str]
 ) -> Statement:
-    """Of the request, this takes the page and `include_rated`. `filters` are lists of item ids."""
+    """Only the page and `include_rated` of the request apply. `filters` are lists of item ids."""
     shared: dict[str, Any] = {"n": request.n, "offset": request.offset, **filters}
     shared["include_rated"] = bool(request.include_rated)
     match method:
@@ -65,7 +65,7 @@ def neighbors_statement(
 def filtered_statement(
     snapshot: Snapshot, history: History, method: Method, request: Request
 ) -> Statement:
-    """A statement that needs no ranking after it: the filters are in it, as the shorter list."""
+    """A statement with the filters in it, as allowed or excluded ids, whichever are fewer."""
     allowed = request.allowed(snapshot, history)
     excluded = _unfiltered(snapshot, history, request) & ~allowed
     name, mask = ("excluded", excluded) if excluded.sum() <= allowed.sum() else ("only", allowed)
@@ -74,7 +74,7 @@ def filtered_statement(
     statement = items_statement(snapshot, history, method, request, **filters)
     if request.variety:
         remark = (
-            "// Variety is not part of this request: Reelgraph reorders the best rows afterwards."
+            "// Variety is not part of this query: Reelgraph reorders the best rows afterwards."
         )
         return statement._replace(text=f"{remark}\n{statement.text}")
     return statement
@@ -96,14 +96,14 @@ def neighbors(
 class DatabaseEvidence(Evidence):
     """Scores and neighbours come from the database, and the parts of a score from the snapshot.
 
-    On a server that others write to, the snapshot may lag. `is_behind` tells that it showed.
+    Other programs may write to a remote database. `is_behind` is set if the two are seen to differ.
     """
 
     def __init__(
         self, engine: Engine, snapshot: Snapshot, history: History, method: Method, request: Request
     ) -> None:
         self._engine, self._snapshot, self._history = engine, snapshot, history
-        self._method, self._query = method, request
+        self._method, self._request = method, request
         self._rows: dict[int, list[Any]] = {}
         self._explaining: Evidence | None = None
         self.lowest_first = isinstance(method, Avoid)
@@ -111,9 +111,9 @@ class DatabaseEvidence(Evidence):
 
     def candidates(self, allowed: Mask, wanted: int) -> Candidates:
         snapshot, history = self._snapshot, self._history
-        unfiltered = _unfiltered(snapshot, history, self._query)
+        unfiltered = _unfiltered(snapshot, history, self._request)
         # Ranking filters the rows, so ask for one more for each item that it could drop.
-        page = self._query._replace(offset=0, n=wanted + int((unfiltered & ~allowed).sum()))
+        page = self._request._replace(offset=0, n=wanted + int((unfiltered & ~allowed).sum()))
         scores: dict[int, float] = {}
         statement = items_statement(snapshot, history, self._method, page)
         for row in self._engine.run(self._engine.adapt(statement, snapshot)):
@@ -136,7 +136,7 @@ class DatabaseEvidence(Evidence):
             user: at for user in weights if (at := self._snapshot.users.find(user)) is not None
         }
         self.is_behind |= len(known) < len(weights)
-        # No engine promises the order of what it collects.
+        # No engine guarantees the order of collect(), so the neighbours are sorted here.
         sign = 1 if self._method.correlates != self._method.opposite else -1
         users = sorted(known, key=lambda u: (-math.floor(sign * weights[u] * PRECISION + 0.5), u))
         rated = np.array([[user in rated for user in users] for rated in raters], np.bool_)
@@ -153,7 +153,7 @@ class DatabaseEvidence(Evidence):
 def _load(
     name: str, snapshot: Snapshot, history: History, cutoff: float = math.inf, **parameters: Any
 ) -> Statement:
-    """A method's file, for a stored user or a visitor. Ratings above `cutoff` count as likes."""
+    """Load a method's Cypher for a stored user or a visitor. Ratings above `cutoff` are likes."""
     if history.user >= 0:
         return Statement.load(name, user=snapshot.users[history.user], **parameters)
     seen = snapshot.catalogue.ids.take(history.items.tolist())
@@ -178,5 +178,5 @@ def _options(method: NeighborMethod, opposite: bool) -> dict[str, int]:
 
 
 def _unfiltered(snapshot: Snapshot, history: History, request: Request) -> Mask:
-    """The items that the statements themselves let through."""
+    """The items that a statement can return when it has no filters."""
     return Request(include_rated=request.include_rated).allowed(snapshot, history)

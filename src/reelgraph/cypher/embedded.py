@@ -1,22 +1,46 @@
-"""Queries on the embedded copy of a local file."""
+"""The Cypher engine for a local file, which queries a read-only copy of it in LadybugDB."""
 
 import re
+import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from decimal import Decimal
-from typing import Any, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
 import ladybug
+import xxhash
 
-from reelgraph.cypher.embedded_copy import MEMORY_PER_RATING, EmbeddedCopy
-from reelgraph.cypher.engine import QueryResult, node, path, relationship
+from reelgraph.cypher.engine import QueryResult, as_node, as_path, as_relationship
 from reelgraph.cypher.statement import Statement
 from reelgraph.cypher.translation import translate
-from reelgraph.domain.errors import InputError, ReelgraphError, StoreError
+from reelgraph.domain.errors import InputError, StoreError
+from reelgraph.runtime.files import replacing
+from reelgraph.runtime.forks import around_forks
 from reelgraph.snapshot import Snapshot
 from reelgraph.sync.local import LocalGraph
+from reelgraph.version import __version__
 
+if TYPE_CHECKING:
+    from reelgraph.domain.dataset import Dataset
+
+SCHEMA = """
+CREATE NODE TABLE User (id STRING PRIMARY KEY, name STRING);
+CREATE NODE TABLE Movie (
+    id STRING PRIMARY KEY, title STRING, year INT64, imdbId STRING, tmdbId STRING, hidden BOOL
+);
+CREATE NODE TABLE Person (id STRING PRIMARY KEY, name STRING);
+CREATE NODE TABLE Genre (name STRING PRIMARY KEY);
+CREATE REL TABLE RATED (FROM User TO Movie, rating DOUBLE, timestamp INT64);
+CREATE REL TABLE TAGGED (FROM User TO Movie, tag STRING, timestamp INT64);
+CREATE REL TABLE IS_GENRE (FROM Movie TO Genre);
+CREATE REL TABLE ACTED_IN (FROM Person TO Movie, role STRING, billing INT64);
+CREATE REL TABLE DIRECTED (FROM Person TO Movie, billing INT64);
+"""
+
+LEAST_MEMORY = 2 << 30
+MEMORY_PER_RATING = 256
 _OUT_OF_MEMORY = (
     "The query ran out of memory on the embedded copy. Narrow its patterns, group by fewer"
     " columns, or put a LIMIT on an earlier WITH."
@@ -36,12 +60,12 @@ class EmbeddedEngine:
 
     def query(self, text: str, parameters: Mapping[str, Any]) -> QueryResult:
         statement, columns = translate(text, parameters)
-        # The query runs in a thread so that Ctrl-C is heard; closing the connection then ends it.
+        # The query runs in a thread, so that Ctrl-C works. Closing the connection then ends it.
         with ThreadPoolExecutor(1) as thread, self._connection() as connection:
             # A copy that is held in memory cannot be opened read-only.
             connection.execute("BEGIN TRANSACTION READ ONLY")
             running = thread.submit(_execute, connection, statement)
-            # With Polars loaded, or on Windows, a wait without a time limit is deaf to it too.
+            # With Polars loaded, or on Windows, a wait without a time limit ignores Ctrl-C.
             while not running.done():
                 wait([running], timeout=0.1)
             rows = running.result()
@@ -53,42 +77,150 @@ class EmbeddedEngine:
             with ladybug.Connection(self._copy.current()) as connection:
                 yield connection
         except RuntimeError as error:
-            raise _in_one_line(str(error)) from None
+            if str(error).startswith("Buffer manager exception"):
+                raise StoreError(_OUT_OF_MEMORY) from None
+            reason = re.sub(r"^\w+ exception: ", "", str(error)).partition("\n")[0]
+            raise InputError(f"Bad Cypher: {reason}", "query") from None
 
 
 def _execute(connection: ladybug.Connection, statement: Statement) -> list[list[Any]]:
     result = connection.execute(statement.text, dict(statement.parameters))
     assert isinstance(result, ladybug.QueryResult)
-    # LadybugDB keeps a product of patterns in little space. Python's rows would not be.
+    # LadybugDB stores a product of patterns compactly, but its rows in Python could fill memory.
     if result.get_num_tuples() * MEMORY_PER_RATING > connection.database.buffer_pool_size:
         raise StoreError(_OUT_OF_MEMORY)
     return cast(list[list[Any]], result.get_all())
 
 
-def _in_one_line(message: str) -> ReelgraphError:
-    if message.startswith("Buffer manager exception"):
-        return StoreError(_OUT_OF_MEMORY)
-    reason = re.sub(r"^\w+ exception: ", "", message).partition("\n")[0]
-    return InputError(f"Bad Cypher: {reason}", "query")
-
-
 def _plain(value: Any) -> Any:
     match value:
         case {"_NODES": nodes, "_RELS": relationships}:
-            return path(_plain(nodes), _plain(relationships))
+            return as_path(_plain(nodes), _plain(relationships))
         case {"_LABEL": kind, "_SRC": _}:
-            return relationship(kind, _properties(value))
+            return as_relationship(kind, _properties(value))
         case {"_LABEL": label, "_ID": _}:
-            return node([label], _properties(value))
+            return as_node([label], _properties(value))
         case dict():
             return {str(key): _plain(part) for key, part in value.items()}
         case list():
             return [_plain(part) for part in value]
         case Decimal() if value.as_tuple().exponent == 0:
             return int(value)
-        case _:
-            return value
+    return value
 
 
 def _properties(element: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in element.items() if key[0] != "_" and value is not None}
+
+
+class EmbeddedCopy:
+    """The whole graph in LadybugDB. After any write, the copy is discarded and made again.
+
+    It is the file `<stamp>.ladybug` in the cache folder, so cleaning the cache removes it too. A
+    database is never closed explicitly: it closes when no query refers to it any more.
+    """
+
+    def __init__(self, live: LocalGraph) -> None:
+        self._live = live
+        self._lock = threading.Lock()
+        self._opened: tuple[str, ladybug.Database] | None = None
+        around_forks(self._released)
+
+    def current(self) -> ladybug.Database:
+        """A database that holds every write made before this call."""
+        with self._lock:
+            opened = self._opened
+            if not opened or opened[0] != self._live.stamp():
+                opened = self._opened = None
+                opened = self._opened = self._open()
+            return opened[1]
+
+    @contextmanager
+    def _released(self) -> Iterator[None]:
+        """Drop the database before a fork, because the child would not inherit its threads."""
+        with self._lock:
+            self._opened = None
+            yield
+
+    def _open(self) -> tuple[str, ladybug.Database]:
+        live = self._live
+        if live.store.data_version() is not None:
+            # LadybugDB raises RuntimeError for a full disk. The copy is then made in memory.
+            with suppress(OSError, RuntimeError), live.cache.lock("ladybug"):
+                return self._open_file()
+        stamp, database = live.stamp(), self._database(None)
+        _load(database, live.store.read())
+        return stamp, database
+
+    def _open_file(self) -> tuple[str, ladybug.Database]:
+        stamp = self._live.stamp()
+        path = self._live.cache.folder / f"{stamp}.ladybug"
+        try:
+            if not _is_sound(path):
+                self._remove_files()
+                # A reader must not open a half-written file: it would see part of the graph.
+                with replacing(path) as partial:
+                    with self._database(partial) as database:
+                        _load(database, self._live.store.read())
+                    _checksum_file(path).write_bytes(_checksum(partial))
+            return stamp, self._database(path, read_only=True)
+        finally:
+            # A user deleted meanwhile is still in this copy, and the cache may be cleaned already.
+            if self._live.stamp() != stamp or not path.exists():
+                self._remove_files()
+
+    def _remove_files(self) -> None:
+        for path in self._live.cache.folder.glob("*.ladybug*"):
+            with suppress(OSError):
+                path.unlink()
+
+    def _database(self, path: Path | None, read_only: bool = False) -> ladybug.Database:
+        # By default LadybugDB reserves 8 TB of address space and 80% of the machine's memory.
+        memory = max(LEAST_MEMORY, MEMORY_PER_RATING * self._live.current().ratings.count)
+        size = 1 << (memory.bit_length() - 1)
+        return ladybug.Database(
+            path, read_only=read_only, buffer_pool_size=memory, max_db_size=size
+        )
+
+
+def _load(database: ladybug.Database, dataset: "Dataset") -> None:
+    import polars as pl
+
+    credits = dataset.credits
+    tables = {
+        "User": dataset.users,
+        "Movie": dataset.items,
+        "Person": dataset.people,
+        "Genre": dataset.genres.select("genre").unique(maintain_order=True),
+        "RATED": dataset.ratings.cast({"user": pl.String, "item": pl.String}),
+        "TAGGED": dataset.tags,
+        "IS_GENRE": dataset.genres,
+        "ACTED_IN": credits.filter(job="actor").select("person", "item", "role", "billing"),
+        "DIRECTED": credits.filter(job="director").select("person", "item", "billing"),
+    }
+    with ladybug.Connection(database) as connection:
+        connection.execute(SCHEMA)
+        for name, frame in tables.items():
+            if len(frame):
+                connection.execute(f"COPY {name} FROM $rows", {"rows": frame.to_arrow()})
+        connection.execute("CHECKPOINT")
+
+
+def _is_sound(path: Path) -> bool:
+    """LadybugDB does not check its pages: a damaged one gives wrong rows or ends the process."""
+    with suppress(OSError):
+        return _checksum_file(path).read_bytes() == _checksum(path)
+    return False
+
+
+def _checksum_file(path: Path) -> Path:
+    return path.with_name(f"{path.name}-checksum")
+
+
+def _checksum(path: Path) -> bytes:
+    """The checksum covers the versions and schema too, so no other release's copy is used."""
+    digest = xxhash.xxh3_128(f"{__version__} {ladybug.Database.get_version()} {SCHEMA}".encode())
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.digest()

@@ -1,4 +1,4 @@
-"""What a server and the embedded copy can both do."""
+"""The interface of a Cypher engine, and the form of the results that both engines return."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +21,7 @@ class QueryResult(Results[Any]):
         self.extend(dict(zip(columns, row, strict=True)) for row in rows)
 
     def to_dict(self, rows: list[Any] | None = None) -> dict[str, Any]:
-        """Fit for JSON: dates become text, and NaN and the infinities become null."""
+        """The result as JSON values: dates become text, and NaN and the infinities become null."""
         rows = json.loads(
             json.dumps(self if rows is None else rows, default=str), parse_constant=lambda _: None
         )
@@ -31,15 +31,15 @@ class QueryResult(Results[Any]):
         return list(self.fields), [[_cell(value) for value in row.values()] for row in self]
 
 
-def node(labels: Iterable[str], properties: Mapping[str, Any]) -> dict[str, Any]:
+def as_node(labels: Iterable[str], properties: Mapping[str, Any]) -> dict[str, Any]:
     return {"labels": sorted(labels), "properties": properties}
 
 
-def relationship(kind: str, properties: Mapping[str, Any]) -> dict[str, Any]:
+def as_relationship(kind: str, properties: Mapping[str, Any]) -> dict[str, Any]:
     return {"type": kind, "properties": properties}
 
 
-def path(nodes: list[Any], relationships: list[Any]) -> dict[str, Any]:
+def as_path(nodes: list[Any], relationships: list[Any]) -> dict[str, Any]:
     return {"nodes": nodes, "relationships": relationships}
 
 
@@ -51,10 +51,10 @@ def _cell(value: Any) -> str:
 
 class Engine(Protocol):
     def adapt(self, statement: Statement, snapshot: Snapshot) -> Statement:
-        """One of our own statements, fitted to the names and values of this graph."""
+        """Rewrite one of Reelgraph's own statements for the names and values of this graph."""
 
     def run(self, statement: Statement) -> list[list[Any]]:
-        """The rows of an adapted statement."""
+        """Run an adapted statement, and return its rows."""
 
     def query(self, text: str, parameters: Mapping[str, Any]) -> QueryResult:
-        """The answer to a user's query."""
+        """Run a query that a user wrote."""

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from reelgraph.domain.errors import InputError
 
-# A name such as "text", [the type of the elements] for a list, or {key: type} for a map.
-# A "number" is a float here, where Neo4j has an integer in some rows and a float in others.
+# A type is a name such as "text", [element type] for a list, or {key: type} for a map. A "number"
+# is a float here, where Neo4j has an integer in some rows and a float in others.
 Type = Any
 
 SCALARS = {"boolean": "BOOL", "date": "DATE", "text": "STRING", "integer": "INT64"}
@@ -31,7 +31,8 @@ _TRUNCATED = "CAST(sign({0}) * floor(abs({0})) AS INT64)"
 _PLAIN = "regexp_replace({0}, '^[+]?(-?)0*([0-9])', '\\\\1\\\\2')"
 _NUMBER = "[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?"
 _PARSED = f"CAST(CASE WHEN {{0}} =~ '{_NUMBER}' THEN {_PLAIN} END AS DOUBLE)"
-# concat skips a null and replace passes it on. U+FFFF is no character, so no text holds it.
+# Joining with null must give null. concat() skips a null, but replace() returns it. U+FFFF serves
+# as a placeholder, because it is not a character and so no text holds it.
 _JOINED = (
     "replace(CASE WHEN {1} IS NOT NULL THEN concat('\uffff', {1}) END,"
     " '\uffff', CAST({0} AS STRING))"
@@ -40,8 +41,9 @@ _ARITHMETIC = {"Add": "+", "Sub": "-", "Mul": "*", "Div": "/", "Mod": "%"}
 _COMPARISONS = {"EQ": "=", "NEQ": "<>", "LT": "<", "LTE": "<=", "GT": ">", "GTE": ">="}
 _MATH = ("sqrt", "log10", "floor", "ceil", "sin", "cos", "tan", "asin", "acos", "atan")
 
-# "name, type of each argument, type of the result": the text in LadybugDB. The first fit is used.
-# Operators have the names of their nodes in the tree. T is any type, the same in each place.
+# A key holds a name, the type of each argument and the type of the result. Its value is the text
+# for LadybugDB. The first key that fits is used. An operator has the name of its node in the tree.
+# T is any type, the same in each place.
 SIGNATURES = {
     **{f"{name} T T boolean": f"({{0}} {sign} {{1}})" for name, sign in _COMPARISONS.items()},
     **{
@@ -66,12 +68,12 @@ SIGNATURES = {
     "EndsWith text text boolean": "({0} ENDS WITH {1})",
     "Contains text text boolean": "(({0} CONTAINS {1}) OR {1} = '' AND size({0}) >= 0)",
     "RegexMatch text text boolean": "({0} =~ {1})",
-    # Not found is null if the list holds a null, and sorting puts that first.
+    # If the value is not found and the list holds a null, the result is null. Nulls sort first.
     "In T [T] boolean": "CASE WHEN list_contains({1}, {0}) THEN true WHEN size({1}) = 0 THEN false"
     " WHEN {0} IS NOT NULL"
     " AND list_extract(list_sort({1}), CASE WHEN size({1}) > 0 THEN 1 END) IS NOT NULL"
     " THEN false END",
-    # The same for a list without nulls, which is quicker.
+    # This is a quicker form of IN for a list without nulls.
     "InFull T [T] boolean": "(list_contains({1}, {0}) AND size({1}) > 0)",
     "ListSubscript [T] integer T": _ELEMENT,
     "ListSlice [T] integer integer [T]": "list_slice({0}, "
@@ -141,7 +143,7 @@ _REWRITES = {
 class Expression(NamedTuple):
     text: str
     type: Type
-    no_nulls: bool = False  # Known not to be null, nor to be a list that holds one.
+    no_nulls: bool = False  # If true, the value is not null and is not a list with a null.
 
     def cast(self, wanted: Type) -> str:
         if self.type == wanted or (self.type, wanted) == ("float", "number"):

@@ -1,4 +1,4 @@
-"""The tree of a user's query: cypherast's parser, corrected where it does not read as Neo4j does.
+"""The parser for a user's query: cypherast's, corrected where it differs from Neo4j's.
 
 The corrections use its private methods, so pyproject.toml pins its exact version.
 """
@@ -22,6 +22,8 @@ READ_ONLY = (
     "On a local file, Cypher runs on a copy and can only read. To change the graph, use `rate`,"
     " `unrate`, `user`, `item` or `import`; to write files, use `export`."
 )
+# These are error codes of cypherast.
+_BAD_SYNTAX, _NO_CLAUSE, _TOO_DEEP = "CG1101", "CG1103", "CG1105"
 # cypherast reserves these words, which are ordinary names in Neo4j.
 _NAMES = {"collect", "count", "cypher", "for", "index", "join", "let", "next", "on", "scan", "use"}
 _ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "\\": "\\", "'": "'", '"': '"'}
@@ -35,12 +37,12 @@ def parse(query: str) -> ast.AstNode:
     try:
         tree: ast.AstNode = _Parser(query).parse().this
     except CypherastError as error:
-        if error.code == "CG1105" or not error.position:
+        if error.code == _TOO_DEEP or not error.position:
             raise InputError(TOO_LARGE, "query") from None
         rest = query[error.position.offset :].partition("\n")[0]
         place = f"line {error.position.line}, near {repr(rest[:30]) if rest else 'its end'}"
-        # CG1103 means that no clause starts here, as with COPY. CALL can be meant to set an option.
-        may_write = error.code == "CG1103" or query.lstrip()[:4].upper() == "CALL"
+        # An unknown clause, such as COPY, may be a write. CALL may be meant to set an option.
+        may_write = error.code == _NO_CLAUSE or query.lstrip()[:4].upper() == "CALL"
         advice = f" {READ_ONLY}" if may_write else ""
         raise InputError(f"Bad Cypher in {place}.{advice}", "query") from None
     return tree
@@ -50,7 +52,7 @@ def _unescape(text: str) -> str:
     def character(escape: re.Match[str]) -> str:
         return chr(int(escape[1], 16)) if escape[1] else _ESCAPES.get(escape[2], escape[0])
 
-    # Two escapes can be the halves of one character, as in Java.
+    # Two escapes can be a UTF-16 surrogate pair, which stands for one character.
     halves = re.sub(r"\\(?:u([0-9a-fA-F]{4})|(.))", character, text)
     return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
@@ -94,7 +96,7 @@ class _Parser(Parser):
             if hasattr(link, "_source") or hasattr(link.this, "_source"):
                 break
             if not isinstance(link, _COMPARISONS):
-                raise self._err("Operators need parentheses", code="CG1101")
+                raise self._err("Operators need parentheses", code=_BAD_SYNTAX)
             links.append(type(link)(this=link.this.expression, expression=link.expression))
             link = link.this
         for later in links:

@@ -1,4 +1,4 @@
-"""Queries on Neo4j or Memgraph, whose graph may have other names and looser values than ours."""
+"""The Cypher engine for Neo4j and Memgraph, whose graph may use other names and value types."""
 
 import re
 from collections.abc import Mapping
@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from neo4j.graph import Node, Path, Relationship
 
-from reelgraph.cypher.engine import QueryResult, node, path, relationship
+from reelgraph.cypher.engine import QueryResult, as_node, as_path, as_relationship
 from reelgraph.cypher.statement import Statement, bare
 from reelgraph.domain.errors import InputError
 from reelgraph.snapshot import Snapshot
 from reelgraph.stores.bolt.properties import counted_edges
 from reelgraph.sync.remote import RemoteGraph
 
-# From what our files say to the marks of a mapping. Ids and ratings may be stored as any type.
+# This puts a mapping's placeholders into our .cypher files. Ids and ratings may have any type.
 _RENAMED = {
     r":User\b": ":<user_label>",
     r":Movie\b": ":<item_label>",
@@ -29,10 +29,10 @@ _RENAMED = {
     r"NOT coalesce\(movie\.hidden, false\)": "coalesce(movie.hidden, false) <> true",
 }
 _RATING = r"toFloat(\1.<rating_property>)"
-# Data frames write NaN where a rating is missing, and to Cypher that is a number.
+# Data frames write NaN for a missing rating, and Cypher would treat that as a number.
 _FINITE_RATING = f"CASE WHEN abs({_RATING}) < 1e308 THEN {_RATING} END"
 
-# After any other query, the snapshot need not be read again.
+# A query without these words cannot write, so the snapshot stays valid after it.
 _MAY_WRITE = re.compile(
     r"\b(CALL|CREATE|DELETE|DROP|INSERT|MERGE|RECOVER|REMOVE|SET)\b", re.IGNORECASE
 )
@@ -65,7 +65,7 @@ class RemoteEngine:
         else:
             ratings = parameters["ratings"]
             parameters["ratings"] = [x | {"item": stored("item", x["item"])} for x in ratings]
-        # Conditions that most graphs do not need would only slow the query and clutter it.
+        # These conditions slow a query, so they are added only if the graph needs them.
         guards = {}
         if self._may_have_nodes_without_ids(snapshot):
             guards[r"\(movie:"] = "movie.<item_id> IS NOT NULL"
@@ -89,11 +89,11 @@ class RemoteEngine:
                 self._live.expire()
         return QueryResult(columns, (map(_plain, row) for row in rows))
 
-    def _read(self, marked: str) -> list[list[Any]]:
-        return self.run(Statement(self._store.mapping.fill(marked), {}))
+    def _read(self, template: str) -> list[list[Any]]:
+        return self.run(Statement(self._store.mapping.fill(template), {}))
 
     def _may_have_nodes_without_ids(self, snapshot: Snapshot) -> bool:
-        """The snapshot leaves them out, and counting is quicker than looking for one."""
+        """The snapshot omits such nodes, and comparing counts is quicker than searching for one."""
         known = [[len(ids) - ids.deleted] for ids in (snapshot.users, snapshot.catalogue.ids)]
         return self._read(_NODE_COUNTS) != known
 
@@ -122,16 +122,16 @@ def _guarded(text: str, guards: Mapping[str, str]) -> str:
 def _plain(value: Any) -> Any:
     match value:
         case Path():
-            return path(_plain(list(value.nodes)), _plain(list(value.relationships)))
+            return as_path(_plain(list(value.nodes)), _plain(list(value.relationships)))
         case Relationship():
-            return relationship(value.type, _plain(dict(value)))
+            return as_relationship(value.type, _plain(dict(value)))
         case Node():
-            return node(value.labels, _plain(dict(value)))
+            return as_node(value.labels, _plain(dict(value)))
         case dict():
             return {key: _plain(part) for key, part in value.items()}
         case list():
             return [_plain(part) for part in value]
     if hasattr(value, "to_native"):
         return value.to_native()
-    # A duration counts in months, which no type of Python's does.
+    # A duration can count months, which no Python type can, so it becomes text.
     return value.iso_format() if hasattr(value, "iso_format") else value

@@ -1,4 +1,4 @@
-"""Cypher as text: our own files, the literals that fill them, and the words of a user's query."""
+"""Cypher as text: loading our .cypher files, writing literals, and checking a user's query."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ MAX_QUERY_LENGTH = 10_000_000
 _COMMENT = r"//[^\r\n]*|/\*.*?(?:\*/|\Z)"
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|`[^`]*`?"""
 _PARAMETER = r"\$(\w+)"
-# Control characters, and those that break a line or turn the direction of writing.
+# These are control characters, and those that break a line or change the direction of writing.
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -24,7 +24,7 @@ class Statement(NamedTuple):
 
     @classmethod
     def load(cls, name: str, **parameters: Any) -> Self:
-        """A method's file, less each line that is a condition on a parameter not given."""
+        """Load a method's file, and leave out each condition on a parameter that is not given."""
         lines = [
             line
             for line in _lines(name)
@@ -33,7 +33,7 @@ class Statement(NamedTuple):
         return cls("\n".join(lines), parameters)
 
     def inlined(self) -> str:
-        """The text with its values written in: consoles share no way to set parameters."""
+        """The text with its values written in, because each console sets parameters differently."""
 
         def fill(token: re.Match[str]) -> str:
             return literal(self.parameters[token[1]]) if token[1] else token[0]
@@ -50,7 +50,7 @@ def check_query(query: object) -> None:
 
 
 def bare(query: str) -> str:
-    """Only the syntax, each part in its place: comments become spaces, and quoted text quotes."""
+    """Replace comments by spaces and quoted text by quotes. All else keeps its position."""
 
     def blank(token: re.Match[str]) -> str:
         return (" " if token[1] else "'") * len(token[0])

@@ -1,7 +1,7 @@
-"""From Neo4j's Cypher to a LadybugDB query that gives the same rows, or a refusal with a rewrite.
+"""The translator from Neo4j's Cypher to a LadybugDB query that gives the same rows.
 
-The new text is written from the tree alone, so what is not handled here cannot run at all: no
-write, no procedure and nothing that names a file.
+A query that cannot be translated is refused, with advice on how to rewrite it. The new text is
+written from the parsed tree alone, so no write, procedure or file name can pass through.
 """
 
 import datetime
@@ -42,6 +42,7 @@ MAX_VARIABLES = 200
 MAX_PATTERN_PARTS = 20
 MAX_OPERATIONS = 1000
 
+_END_OF_LIST = 2**31
 _ELEMENTS = ("node", "relationship")
 _CONSTANTS = {bool: "boolean", str: "text", float: "float", datetime.date: "date"}
 _ARROWS = {"OUTGOING": "-[{}]->", "INCOMING": "<-[{}]-", "BOTH": "-[{}]-"}
@@ -82,10 +83,10 @@ class _Translator:
         self._variables = self._written = 0
         self._matched: set[str] = set()
         self._scope: dict[str, Expression] = {}
-        # What an aggregating WITH or RETURN has worked out, by its tree, for its ORDER BY.
+        # These are the values of an aggregating WITH or RETURN, by tree. Its ORDER BY reads them.
         self._grouped: dict[str, Expression] = {}
         self._aggregates: list[str] = []
-        # The sort keys of the last ORDER BY, and whether a MATCH has mixed the rows since.
+        # These are the keys of the last ORDER BY, and whether a MATCH has lost that order since.
         self._order: dict[str, str] = {}
         self._mixed = False
 
@@ -121,7 +122,7 @@ class _Translator:
         raise InputError(READ_ONLY, "query")
 
     def _declare(self, variable: Any, kind: Type) -> str:
-        """A new name. Without a variable it is out of the user's scope, even that of `*`."""
+        """Make a new name. Without a `variable`, the user's query cannot see it, even with `*`."""
         self._variables += 1
         if self._variables > MAX_VARIABLES:
             raise InputError(TOO_LARGE, "query")
@@ -132,7 +133,7 @@ class _Translator:
         return name
 
     def _carried(self, *more: str) -> str:
-        """A WITH that passes everything on."""
+        """Write a WITH that keeps every variable in scope."""
         names = dict.fromkeys([*map(_name, self._scope.values()), *self._order, *more])
         return f"WITH {', '.join(names)}"
 
@@ -154,12 +155,12 @@ class _Translator:
                     "test an outer value that may be null in an OPTIONAL MATCH or subquery",
                     "Replace its nulls first, as in `WITH *, coalesce(m.year, 0) AS year`.",
                 )
-        # No relationship is null here. Reading them all makes a condition wait for the last.
+        # These tests are always false. They make LadybugDB match every edge before it filters.
         never = "".join(f" OR id({name}) IS NULL" for name in edges if len(edges) > 1)
         return f"MATCH {text}{_where(early + [f'({test}{never})' for test in late])}"
 
     def _pattern(self, paths: list[Any], where: Any) -> tuple[str, list[str], list[str], list[str]]:
-        """Its text, its early and its late conditions, and the names of its parts.
+        """Return a pattern's text, its early and late conditions, and the names of its parts.
 
         LadybugDB 0.22 gives wrong rows if it filters between two steps of a pattern, so the late
         conditions must wait for its end. It tests the properties of nodes and subqueries elsewhere.
@@ -230,7 +231,7 @@ class _Translator:
         return value.cast(common([value.type, "boolean"]))
 
     def _projection(self, node: Any) -> str:
-        """Two steps: work out the columns, and then sort, cut and filter the rows."""
+        """Translate WITH or RETURN: first compute the columns, then sort, cut and filter rows."""
         before, returns = self._scope, isinstance(node, ast.Return)
         items, self._aggregates = self._items(node.expressions), []
         values = {name: self._value(item) for name, item in items.items()}
@@ -245,7 +246,7 @@ class _Translator:
             steps.append(f"{self._carried()} {_order_by(self._order)} SKIP 0")
             self._mixed = False
         if self._order and aggregates:
-            # The optimizer drops an ORDER BY that leads straight to an aggregate. This parts them.
+            # The optimizer drops an ORDER BY directly before an aggregate, so this separates them.
             steps.append(f"UNWIND [0] AS {self._declare(None, 'integer')}")
 
         self._scope = {} if groups else dict(before)
@@ -272,7 +273,7 @@ class _Translator:
         columns |= {name: name for name in [*kept, *self._order]}
         steps.append(f"WITH {'DISTINCT ' * bool(node.distinct)}{_aliased(columns)}")
         if cuts and not keys:
-            # LIMIT counts equal rows as one where their other columns were dropped. Not after this.
+            # LIMIT counts rows as one if they differ only in dropped columns. UNWIND prevents that.
             counter = self._declare(None, "integer")
             columns[counter] = counter
             steps.append(f"UNWIND [0] AS {counter}")
@@ -396,7 +397,7 @@ class _Translator:
             case ast.ListSubscript():
                 return call("ListSubscript", [self._value(node.this), self._value(node.index)])
             case ast.ListSlice():
-                ends = node.start or ast.Integer(this=0), node.end or ast.Integer(this=2**31)
+                ends = node.start or ast.Integer(this=0), node.end or ast.Integer(this=_END_OF_LIST)
                 return call("ListSlice", list(map(self._value, [node.this, *ends])))
             case ast.Binary() | ast.Unary():
                 return _operation(type(node).__name__, list(map(self._value, node.args.values())))
@@ -480,7 +481,7 @@ def _where(conditions: list[str]) -> str:
 
 
 def _distinct(*edges: tuple[Any, str]) -> str | None:
-    """That two parts of a MATCH share no relationship. Neo4j requires it; LadybugDB does not."""
+    """The test that two parts of a MATCH share no relationship, which only Neo4j implies."""
     (first, a), (second, b) = edges
     if first.types and second.types and set(first.types).isdisjoint(second.types):
         return None
