@@ -68,7 +68,7 @@ def test_a_server_that_freezes_is_given_up_until_it_thaws(neo4j, monkeypatch, sc
     with graph_of(neo4j.url.replace("bolt", scheme), ratings=RATINGS) as graph:
         assert len(graph.ratings("a")) == 3
         monkeypatch.setattr(connection, "CONNECT_SECONDS", 2)
-        monkeypatch.setattr(connection, "PROBES", 1)
+        monkeypatch.setattr(connection, "HEALTH_CHECKS", 1)
         with neo4j.frozen(), pytest.raises(UnavailableError, match="No answer"):
             graph.ratings("a")
         assert len(graph.ratings("a")) == 3

@@ -1,1 +1,1 @@
-"""Neo4j and Memgraph, which both speak the Bolt protocol."""
+"""The store for Neo4j and Memgraph, which both use the Bolt protocol."""

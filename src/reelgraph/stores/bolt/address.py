@@ -1,4 +1,4 @@
-"""A server's address. It may hold a password, so no message ever repeats it as it was given."""
+"""A remote database's address. It may hold a password, so no message repeats it as given."""
 
 import os
 import re
@@ -16,16 +16,17 @@ OPTIONS = ("database", "dialect", "mapping")
 # A scheme has two letters or more, unlike a Windows drive.
 _URL = re.compile(r"\s*([a-z][a-z0-9+-]+):/(/?)(.*?)\s*", re.IGNORECASE | re.DOTALL)
 _HOST_AND_PORT = re.compile(r"[^/\\]+:[0-9]{4,5}")
+_BOLT_PORT = 7687
 _EXAMPLE = "bolt://localhost:7687"
 
 
 def is_address(text: str) -> bool:
-    """Whether this is meant as a server's address, rightly written or not, and not as a file."""
+    """Whether the text is meant as a remote address, even a wrong one, and not as a file."""
     return bool(_URL.fullmatch(text) or _HOST_AND_PORT.fullmatch(text))
 
 
 def with_options(text: str, **options: str | list[str] | None) -> str:
-    """The same address with more options, so that one string says everything."""
+    """Add options to an address, so that one string describes the whole connection."""
     if not is_address(text):
         refuse_for_local_file(options)
     query = urlencode({name: value for name, value in options.items() if value}, doseq=True)
@@ -45,7 +46,7 @@ def refuse_for_local_file(options: Mapping[str, object]) -> None:
 
 @dataclass(frozen=True)
 class Address:
-    """`url` is scheme, host and port alone, and safe to show. `mapped`: a mapping was given."""
+    """`url` has no password and is safe to show. `mapped` is true if a mapping was given."""
 
     url: str
     user: str
@@ -67,10 +68,10 @@ def read_address(
 ) -> Address:
     """Read `scheme://user:password@host:port/database?options`.
 
-    Keywords come before what the address says, and that before the environment.
+    A keyword overrides the address, and the address overrides the environment.
     """
     scheme, rest = _split_scheme(text)
-    # Split by hand, because a password as people paste it holds any of @ / ? #.
+    # urlsplit() cannot do this, because a pasted password may hold any of @ / ? #.
     sign_in, _, place = rest.rpartition("@")
     written_user, _, written_password = map(unquote, sign_in.partition(":"))
     url, path, options = _split_place(scheme, place)
@@ -114,7 +115,7 @@ def _split_scheme(text: str) -> tuple[str, str]:
 def _split_place(scheme: str, place: str) -> tuple[str, str, dict[str, list[str]]]:
     try:
         parts = urlsplit(f"//{place}")
-        host, port = (parts.hostname or "").encode("idna").decode(), parts.port or 7687
+        host, port = (parts.hostname or "").encode("idna").decode(), parts.port or _BOLT_PORT
     except ValueError:
         host = ""
     if not host:

@@ -1,4 +1,4 @@
-"""Talking to a server through the official driver: retries, and a name for each failure."""
+"""The connection to a remote database, with its retries and a message for each failure."""
 
 import logging
 import os
@@ -27,14 +27,16 @@ from reelgraph.stores.bolt.address import Address
 from reelgraph.version import __version__
 
 Outcome = TypeVar("Outcome")
-# Runs Cypher that has `<marks>` for the mapping's names, with keywords as its parameters.
+# A `Run` runs Cypher with placeholders such as `<user_label>`. Its keywords are the parameters.
 Run: TypeAlias = Callable[..., Iterator[Any]]
 
 CONNECT_SECONDS = 5.0
-CONFLICT_SECONDS = 30.0
+CONFLICT_SECONDS = 30.0  # Work that conflicts with other transactions is retried for this long.
+SILENCE_SECONDS = 5.0  # After this long without an answer, a new connection is tried.
+HEALTH_CHECKS = 2
 RECONNECTIONS = 2
-PROBES = 2
 RACES = 8
+_FIRST_PAUSE_SECONDS, _MAX_DOUBLINGS = 0.005, 7
 
 _MEMGRAPH_CONFLICTS = (
     "Cannot resolve conflicting transactions",
@@ -46,19 +48,19 @@ _MEMGRAPH_CONFLICTS = (
 # Another writer may have just added or deleted the node. If the error stays, it has another cause.
 _NEO4J_RACES = (".ConstraintValidationFailed", ".EntityNotFound")
 
-# Or Python would print the driver's own account of a failure beside ours.
+# Without a handler, Python would print the driver's report of a failure beside ours.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
 
 
 class RaceError(DriverError):
-    """Raised inside a transaction that lost to another, to have it undone and run again."""
+    """A transaction raises this when it lost a race, so that it is undone and run again."""
 
 
 class Connection:
     """A pool of connections. Work may be run more than once, and so must be idempotent.
 
-    The driver's own retries would wait half a minute for a server that is down, and leave out
-    Memgraph's racing MERGE.
+    The driver's own retries are not used. They would wait half a minute for a database that is
+    down, and would not repeat a MERGE that lost a race on Memgraph.
     """
 
     def __init__(self, address: Address) -> None:
@@ -70,21 +72,21 @@ class Connection:
         self._watchdog = Watchdog(self._hang_up_if_frozen)
         around_forks(self._unshared)
         try:
-            server = self._retrying(self._driver.get_server_info)
+            info = self._retrying(self._driver.get_server_info)
         except BaseException:
             self.close()
             raise
-        self.dialect = address.dialect or dialect_of(server.agent)
-        if self.dialect == "neo4j" and server.protocol_version >= (5, 2):
+        self.dialect = address.dialect or dialect_of(info.agent)
+        if self.dialect == "neo4j" and info.protocol_version >= (5, 2):
             # Every query about a label that the graph lacks would log a warning.
             self._session_options["notifications_min_severity"] = "OFF"
 
     def autocommit(self, work: Callable[[Run], Outcome], write: bool = False) -> Outcome:
-        """Each statement is a transaction of its own, at one round trip."""
+        """Run each statement of `work` as its own transaction, which takes one round trip."""
         return self.in_session(lambda session: work(partial(self._stream, session)), write)
 
     def write(self, work: Callable[[Run], Outcome]) -> Outcome:
-        """One transaction."""
+        """Run all of `work` in one transaction."""
 
         def transact(session: neo4j.Session) -> Outcome:
             with session.begin_transaction() as transaction:
@@ -110,7 +112,7 @@ class Connection:
             raise InputError("The query is empty.", "query")
         if not write:
             return self.in_session(fetch)
-        # Someone's own write is sent once. A harmless query first replaces dead connections.
+        # A user's write is never retried, so a harmless query first replaces dead connections.
         self.in_session(lambda session: session.run("RETURN 1").consume(), write)
         try:
             with self._session(write) as session:
@@ -136,27 +138,28 @@ class Connection:
         )
 
     def _hang_up_if_frozen(self) -> None:
-        """The driver has no time limit for an answer. Closing it fails the work that waits."""
-        if not any(self._takes_a_connection() for _ in range(PROBES)) and not self._closed:
+        """The driver has no time limit for an answer, but closing it fails the waiting work."""
+        if not any(self._takes_a_connection() for _ in range(HEALTH_CHECKS)) and not self._closed:
             frozen, self._driver = self._driver, self._new_driver()
             frozen.close()
 
     def _takes_a_connection(self) -> bool:
         try:
-            with self._new_driver() as probe:
-                probe.verify_connectivity()
+            with self._new_driver() as driver:
+                driver.verify_connectivity()
         except (Neo4jError, DriverError) as error:
-            # A refusal is an answer, too.
+            # A refusal also shows that the database is running.
             return isinstance(error, Neo4jError)
         return True
 
     @contextmanager
     def _unshared(self) -> Iterator[None]:
-        """Two processes on one socket would read each other's answers."""
+        """Give a forked child its own driver, or two processes would read each other's answers."""
         parent = os.getpid()
         yield
         if os.getpid() != parent:
-            # Letting go of it would shut the parent's sockets.
+            # The child keeps a reference, because freeing the driver would close the parent's
+            # sockets.
             self._parents_drivers.append(self._driver)
             self._driver, self._watchdog = self._new_driver(), Watchdog(self._hang_up_if_frozen)
 
@@ -192,7 +195,7 @@ class Connection:
                 raced = getattr(error, "code", "").endswith(_NEO4J_RACES) and failures <= RACES
                 if not (was_stale or raced or (is_conflict(error) and now < deadline)):
                     raise self._failure(error) from None
-            time.sleep(random.uniform(0, 0.005 * 2 ** min(failures, 7)))
+            time.sleep(random.uniform(0, _FIRST_PAUSE_SECONDS * 2 ** min(failures, _MAX_DOUBLINGS)))
 
     def _failure(self, error: BaseException) -> StoreError:
         url, code = self.address.url, getattr(error, "code", None) or ""
@@ -228,7 +231,7 @@ class _RefusedError(StoreError):
 
 
 def dialect_of(agent: str) -> str:
-    """Memgraph's agent starts with "Neo4j/", too."""
+    """Memgraph's agent also starts with "Neo4j/", so only the word "memgraph" identifies it."""
     return "memgraph" if "memgraph" in agent.lower() else "neo4j"
 
 
@@ -254,11 +257,8 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
-SILENCE_SECONDS = 5.0
-
-
 class Watchdog:
-    """Calls `check` again and again, from a thread, while some work has been waiting for long."""
+    """Calls `check` from a thread, once every SILENCE_SECONDS, while any work waits that long."""
 
     def __init__(self, check: Callable[[], None]) -> None:
         self._check = check

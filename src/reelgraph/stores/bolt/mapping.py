@@ -1,4 +1,4 @@
-"""What a graph on a server calls its labels, relationship types and properties."""
+"""The mapping, which holds a remote graph's names for labels, relationships and properties."""
 
 import os
 import re
@@ -11,8 +11,8 @@ from typing import TypeAlias
 from reelgraph.domain import checks
 from reelgraph.domain.errors import InputError, suggest
 
-# As `rating_property`, the edges are plain interactions, whatever properties they have.
-# As `genre_label` or `person_label`, the graph is read without genres or people.
+# With this as `rating_property`, the edges are plain interactions, whatever properties they have.
+# With it as `genre_label` or `person_label`, the graph is read without genres or people.
 NONE = "none"
 
 
@@ -48,16 +48,16 @@ class GraphMapping:
 
     @cached_property
     def escaped(self) -> dict[str, str]:
-        """Each name, ready to stand in Cypher."""
+        """Each name, quoted where Cypher needs that."""
         return {field: escape(name) for field, name in asdict(self).items()}
 
     def fill(self, cypher: str) -> str:
-        """Replace marks such as `<user_label>` by this mapping's names."""
-        return re.sub(r"<([a-z]+_[a-z]+)>", lambda metadata: self.escaped[metadata[1]], cypher)
+        """Replace placeholders such as `<user_label>` by this mapping's names."""
+        return re.sub(r"<([a-z]+_[a-z]+)>", lambda found: self.escaped[found[1]], cypher)
 
     @cached_property
     def pattern(self) -> str:
-        """Where the ratings are. Mappings that agree on this describe the same data."""
+        """The pattern of a rating. Mappings with the same pattern describe the same data."""
         return self.fill(
             "(:<user_label> {<user_id>})-[:<rating_type> {<rating_property>}]->"
             "(:<item_label> {<item_id>})"
@@ -84,7 +84,7 @@ MappingSource: TypeAlias = MappingPart | Iterable[MappingPart]
 
 
 def read_mapping(source: MappingSource) -> GraphMapping:
-    """From a dictionary, a preset, a TOML file, `field=name`, or a list, where the last wins."""
+    """Read a dictionary, preset, TOML file, `field=name`, or a list in which the last wins."""
     names = _names(source)
     known = [field.name for field in fields(GraphMapping)]
     for field in names:

@@ -1,35 +1,35 @@
-"""The one node that Reelgraph adds to a graph. Only writes create or change it.
+"""The metadata node, `(:Reelgraph)`, which Reelgraph adds to a graph on the first write.
 
-A write that adds nodes, or that other processes must hear of at once, locks it as its last step.
-So the holder waits for no other lock, and ratings of known users do not touch it at all.
+A write locks this node if it adds nodes, or if other processes must see it at once. It takes that
+lock last, so the holder never waits for another lock. A rating by a known user does not touch the
+node.
 """
 
 import json
-import logging
 import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from reelgraph.domain.errors import StoreError, UnavailableError
-from reelgraph.stores.bolt.connection import Connection, Run
+from reelgraph.stores.bolt.connection import Run
 from reelgraph.stores.bolt.mapping import GraphMapping
 
 LOG_LENGTH = 1_000
-# In the log, in place of an item's id. Which user it was is not kept.
+# The log holds item ids, and this entry for a deleted user. The user's id is not kept.
 USER_DELETED = ""
 
 FIELDS = "[metadata.token, metadata.imported, metadata.version, metadata.settings, metadata.guest]"
+_MATCH = "MATCH (metadata:Reelgraph {id: $id})"
 
 
 class NoMetadataError(Exception):
-    """The metadata and its constraint must be made first, outside the transaction."""
+    """The metadata node is missing. It and its constraint must be made outside the transaction."""
 
 
 class Metadata(NamedTuple):
-    """`token` is new with every write that takes the metadata, and `imported` with every import.
+    """`token` changes with each write that locks the node, and `imported` with each import.
 
-    `version` counts the entries ever logged: the items that were changed, and deletions of users.
-    `guest` tells that nodes with the mapping's labels were there before the metadata.
+    `version` counts all entries ever logged, which are changed items and deleted users. `guest` is
+    true if nodes with the mapping's labels existed before the metadata node.
     """
 
     token: str | None
@@ -50,88 +50,44 @@ def create_metadata(run: Run, mapping: GraphMapping, guest: bool) -> None:
 
 
 def lock_metadata(run: Run, mapping: GraphMapping) -> Metadata:
-    """Hold the metadata until the transaction ends."""
-    cypher = f"MATCH (metadata:Reelgraph {{id: $id}}) SET metadata.token = $token RETURN {FIELDS}"
+    """Lock the metadata node until the transaction ends."""
+    cypher = f"{_MATCH} SET metadata.token = $token RETURN {FIELDS}"
     for (fields,) in run(cypher, id=mapping.pattern, token=uuid.uuid4().hex):
         return Metadata.of(fields)
     raise NoMetadataError
 
 
-def note(
-    run: Run,
-    mapping: GraphMapping,
-    metadata: Metadata,
-    settings: Mapping[str, Any],
-    entries: list[str],
+def update_metadata(
+    run: Run, mapping: GraphMapping, old: Metadata, settings: Mapping[str, Any], entries: list[str]
 ) -> None:
     if settings or entries:
         run(
-            """MATCH (metadata:Reelgraph {id: $id})
+            f"""{_MATCH}
             WITH metadata, coalesce(metadata.log, []) + $entries AS entries
             SET metadata.settings = $settings, metadata.version = $version,
                 metadata.log = CASE WHEN size(entries) > $length
                     THEN entries[size(entries) - $length..] ELSE entries END""",
             id=mapping.pattern,
-            settings=json.dumps({**metadata.settings, **settings}),
-            version=metadata.version + len(entries),
+            settings=json.dumps({**old.settings, **settings}),
+            version=old.version + len(entries),
             entries=entries,
             length=LOG_LENGTH,
         )
 
 
 def note_import(run: Run, mapping: GraphMapping) -> None:
-    cypher = "MATCH (metadata:Reelgraph {id: $id}) SET metadata.imported = $token, metadata.token = $token"
+    cypher = f"{_MATCH} SET metadata.imported = $token, metadata.token = $token"
     run(cypher, id=mapping.pattern, token=uuid.uuid4().hex)
 
 
 def logged_between(
     run: Run, mapping: GraphMapping, old: Metadata, new: Metadata
 ) -> list[str] | None:
-    """None if the log does not lead from the old metadata to the new."""
-    cypher = (
-        "MATCH (metadata:Reelgraph {id: $id}) RETURN coalesce(metadata.version, 0), metadata.log"
-    )
+    """The entries logged between two versions, or None if the log does not hold them all."""
+    cypher = f"{_MATCH} RETURN coalesce(metadata.version, 0), metadata.log"
     version, log = next(run(cypher, id=mapping.pattern), (0, None))
     log = log or []
     first = version - len(log)
     if not first <= old.version <= new.version <= version:
         return None
     return log[old.version - first : new.version - first]
-
-
-METADATA_KEY = ("Reelgraph", "id")
-DATA_KEYS = (
-    ("<user_label>", "<user_id>"),
-    ("<item_label>", "<item_id>"),
-    ("<genre_label>", "<genre_name>"),
-    ("<person_label>", "<person_id>"),
-)
-
-
-def statements(dialect: str, label: str, key: str) -> list[str]:
-    """Each does nothing when run a second time."""
-    if dialect == "neo4j":
-        return [f"CREATE CONSTRAINT IF NOT EXISTS FOR (n:{label}) REQUIRE n.{key} IS UNIQUE"]
-    # Memgraph makes no index for a constraint, and has none for a label until asked.
-    return [
-        f"CREATE INDEX ON :{label}",
-        f"CREATE INDEX ON :{label}({key})",
-        f"CREATE CONSTRAINT ON (n:{label}) ASSERT n.{key} IS UNIQUE",
-    ]
-
-
-def make_unique(connection: Connection, *keys: tuple[str, str]) -> None:
-    """An account may lack the right to change the schema, and can still write."""
-    for label, key in keys:
-        for statement in statements(connection.dialect, label, key):
-            _try(connection, connection.address.mapping.fill(statement))
-
-
-def _try(connection: Connection, statement: str) -> None:
-    try:
-        # Memgraph takes these in auto-commit transactions only.
-        connection.in_session(lambda session: session.run(statement).consume(), write=True)
-    except UnavailableError:
-        raise
-    except StoreError as error:
-        logging.getLogger("reelgraph").info("Going on without `%s`. %s", statement, error)

@@ -1,4 +1,4 @@
-"""Telling a wrong mapping from a graph that has no ratings, genres or people yet."""
+"""The checks that tell a wrong mapping from a graph with no ratings, genres or people yet."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,14 +11,14 @@ _PRESETS = "a preset: memgraph-movies or neo4j-recommendations"
 
 
 class Mismatch(NamedTuple):
-    """Unless `certain`, the graph may just be about other things, and data may be added to it."""
+    """If not `certain`, the graph may only hold unrelated data, and adding to it is allowed."""
 
     message: str
     certain: bool
 
 
 def find_mismatch(run: Run, mapping: GraphMapping, edge_count: int) -> Mismatch | None:
-    """For a graph in which the mapping found `edge_count` edges, and none with a rating."""
+    """Explain, if the mapping is the cause, why none of its `edge_count` edges has a rating."""
     exists, names = partial(any_match, run), partial(_names, run)
 
     def mismatch(graph_has: str, such_as: str, certain: bool) -> Mismatch:
@@ -64,7 +64,7 @@ def find_mismatch(run: Run, mapping: GraphMapping, edge_count: int) -> Mismatch 
 def find_unread_links(
     run: Run, mapping: GraphMapping, has_genres: bool, has_credits: bool
 ) -> Mismatch | None:
-    """Whether the mapping found no genres, or no people, in a graph whose items have some."""
+    """Report a mapping that found no genres, or no people, although the items have some."""
     genres = "(:<item_label>)-[r]->(x) WHERE x:<genre_label> OR type(r) = $genre"
     people = "(:<item_label>)<-[r:<actor_type>|<director_type>]-(x)"
     for what, kind, is_read, links, fields in (

@@ -1,4 +1,4 @@
-"""Properties as other programs store them, turned into Reelgraph's values and back."""
+"""Conversions between Reelgraph's values and properties as other programs store them."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -10,7 +10,7 @@ from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import MAX_TIMESTAMP, NO_TIME, latest_time
 from reelgraph.stores.bolt.mapping import id_forms
 
-# An edge's rating and timestamp.
+# An `Edge` holds a rating and its timestamp.
 Edge: TypeAlias = tuple[float | None, int | None]
 
 
@@ -19,7 +19,7 @@ def as_text(value: Any) -> str | None:
 
 
 def as_rating(value: Any) -> float | None:
-    """A number, or its text. Anything else is no rating."""
+    """Read a number or its text. Any other value means that there is no rating."""
     number = value if type(value) is float else checks.as_number(value)
     return number + 0.0 if math.isfinite(number) else None
 
@@ -35,7 +35,7 @@ def as_year(value: Any) -> int | None:
 
 
 def as_seconds(value: Any) -> int | None:
-    """From a date or time, its ISO text, or a count since 1970 of seconds or a thousandth of them.
+    """Read a date, a time, its ISO text, or a count of seconds or smaller units since 1970.
 
     Cypher's `timestamp()` gives milliseconds on Neo4j and microseconds on Memgraph.
     """
@@ -60,7 +60,7 @@ def _as_date(value: Any) -> date | None:
 
 
 def _number_like(number: float, example: Any) -> Any:
-    """A fraction is never rounded, even among whole numbers."""
+    """Give a number the type of the example, but never round a fraction."""
     if isinstance(example, float) or (isinstance(example, str) and "." in example):
         number = float(number)
     elif number == int(number) and abs(number) < 2**63:
@@ -69,7 +69,7 @@ def _number_like(number: float, example: Any) -> Any:
 
 
 def _date_like(moment: datetime, example: Any) -> Any:
-    """A time in UTC as a date, a datetime with or without a zone, or the ISO text of one."""
+    """Give a UTC time the example's form: a date, a datetime, or the ISO text of either."""
     typical, is_text = _as_date(example), isinstance(example, str)
     if not isinstance(typical, datetime) or (is_text and len(example) <= len("1970-01-01")):
         return str(moment.date()) if is_text else moment.date()
@@ -124,7 +124,7 @@ TIME, YEAR = Codec(as_seconds, _time_like), Codec(as_year, _year_like)
 
 
 def counted_edges(edges: Iterable[Sequence[Any]]) -> dict[str, Edge]:
-    """One user's edges by item. Of parallel ones a rating counts, the latest, the highest."""
+    """One user's edges by item. Among parallel edges, prefer rated, then newer, then higher."""
     counted: dict[str, Edge] = {}
     for stored_id, rating, when in edges:
         if stored_id is not None:
@@ -135,8 +135,5 @@ def counted_edges(edges: Iterable[Sequence[Any]]) -> dict[str, Edge]:
 
 def _precedence(edge: Edge) -> tuple[bool, int, float]:
     rating, when = edge
-    return (
-        rating is not None,
-        NO_TIME if when is None or when > latest_time() else when,
-        rating or 0,
-    )
+    seconds = NO_TIME if when is None or when > latest_time() else when
+    return rating is not None, seconds, rating or 0

@@ -1,4 +1,4 @@
-"""The small reads that keep a snapshot in step with a server."""
+"""The small reads that keep a snapshot up to date with a remote database."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -25,7 +25,7 @@ class StoredUser(NamedTuple):
 
 
 class Probe(NamedTuple):
-    """What one round trip tells. Of the users asked for, `users` has those that exist."""
+    """The answer to one round trip. `users` holds those of the requested users that exist."""
 
     metadata: Metadata
     item_count: int | None
@@ -33,27 +33,19 @@ class Probe(NamedTuple):
 
 
 def probe(
-    run: Run,
-    mapping: GraphMapping,
-    users: Collection[str],
-    count: bool = True,
-    metadata: bool = True,
+    run: Run, mapping: GraphMapping, users: Collection[str], count: bool = True, node: bool = True
 ) -> Probe:
-    """Without `count` or `metadata`, the items are not counted or the metadata is not looked for."""
+    """Read these users. With `count`, count the items. With `node`, read the metadata node."""
     items = "MATCH (item:<item_label>) WITH count(item)" if count else "WITH null"
-    fields = (
-        f"OPTIONAL MATCH (metadata:Reelgraph {{id: $metadata}}) WITH {FIELDS}"
-        if metadata
-        else "WITH null"
-    )
+    match_node = f"OPTIONAL MATCH (metadata:Reelgraph {{id: $id}}) WITH {FIELDS}"
     rows = run(
-        f"""{items} AS items {fields} AS fields, items
+        f"""{items} AS items {match_node if node else "WITH null"} AS fields, items
         UNWIND $users AS wanted
         OPTIONAL MATCH (u:<user_label> {{<user_id>: wanted}})
         OPTIONAL MATCH (u)-[r:<rating_type>]->(m:<item_label>)
         RETURN items, fields, u.<user_id> AS asker, u.<user_name>, {EDGES}""",
-        metadata=mapping.pattern,
-        # No id is blank, and unwinding nothing would leave no row for the metadata.
+        id=mapping.pattern,
+        # Unwinding an empty list would leave no row for the metadata. A blank id matches no user.
         users=forms_of(users) or [""],
     )
     names = {}
@@ -70,7 +62,7 @@ def probe(
 
 
 def stored_ids(run: Run, kind: Kind, ids: Collection[str] | None = None) -> dict[str, Any]:
-    """Ids as the graph holds them, by their text: those of `ids` that are there, or all."""
+    """Map the text of each id to its stored value, for the `ids` that exist, or for all nodes."""
     if ids is None:
         rows = run(f"MATCH (n:<{kind}_label>) RETURN collect(n.<{kind}_id>)")
     else:
@@ -112,6 +104,6 @@ def describe_items(run: Run, items: Collection[str]) -> list[tuple[PutItem, bool
 
 
 def counts(run: Run) -> list[int]:
-    """Neo4j keeps each of these ready."""
+    """Count users, items, ratings and all edges. Neo4j answers these without a scan."""
     patterns = ("(x:<user_label>)", "(x:<item_label>)", "()-[x:<rating_type>]->()", "()-[x]->()")
     return [next(run(f"MATCH {pattern} RETURN count(x)"))[0] for pattern in patterns]

@@ -1,6 +1,7 @@
-"""Neo4j and Memgraph as stores."""
+"""`BoltStore`, which keeps the graph in a Neo4j or Memgraph database."""
 
 import json
+import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,21 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from neo4j import Session
 
 from reelgraph.domain.changes import Change, Configure, PutItem, Rate
-from reelgraph.domain.errors import InputError
+from reelgraph.domain.errors import InputError, StoreError, UnavailableError
 from reelgraph.domain.records import Settings
-from reelgraph.stores.bolt import reads as reads
+from reelgraph.stores.bolt import metadata, reads
 from reelgraph.stores.bolt.address import Address
 from reelgraph.stores.bolt.connection import Connection, Outcome, Run
-from reelgraph.stores.bolt.metadata import (
-    DATA_KEYS,
-    METADATA_KEY,
-    Metadata,
-    NoMetadataError,
-    create_metadata,
-    logged_between,
-    make_unique,
-    note_import,
-)
+from reelgraph.stores.bolt.metadata import Metadata, NoMetadataError
 from reelgraph.stores.bolt.mismatch import Mismatch, any_match, find_mismatch, find_unread_links
 from reelgraph.stores.bolt.writes import Writer
 
@@ -30,6 +22,15 @@ if TYPE_CHECKING:
     from reelgraph.domain.dataset import Dataset
 
 ROWS_PER_TRANSACTION = 20_000
+
+# Each key is a label, and the property that is unique among the nodes with that label.
+_METADATA_KEY = ("Reelgraph", "id")
+_DATA_KEYS = (
+    ("<user_label>", "<user_id>"),
+    ("<item_label>", "<item_id>"),
+    ("<genre_label>", "<genre_name>"),
+    ("<person_label>", "<person_id>"),
+)
 
 
 class WholeGraph(NamedTuple):
@@ -41,14 +42,14 @@ class WholeGraph(NamedTuple):
 
 
 class Fingerprint(NamedTuple):
-    """Differs when the metadata or a count does; and, if `exact`, after any write at all."""
+    """`text` changes with the metadata node or a count. If `exact`, it changes with any write."""
 
     text: str
     exact: bool
 
 
 class BoltStore:
-    """With `must_match`, a graph that is only about other things is an error, not an empty one."""
+    """With `must_match`, a graph that has only unrelated data is an error, and not empty."""
 
     def __init__(self, address: Address, must_match: bool = False) -> None:
         self.must_match = must_match
@@ -72,14 +73,14 @@ class BoltStore:
         return reading.dataset
 
     def read_all(self) -> WholeGraph:
-        """Not one transaction: a write made meanwhile may be seen in part."""
+        """Read the graph in several transactions, so a write made meanwhile may be seen in part."""
         from reelgraph.stores.bolt.tables import read_dataset
 
         def work(run: Run) -> WholeGraph:
-            metadata = reads.probe(run, self.mapping, ()).metadata
-            dataset, parallel = read_dataset(run, Settings.of(metadata.settings))
+            stored = reads.probe(run, self.mapping, ()).metadata
+            dataset, parallel = read_dataset(run, Settings.of(stored.settings))
             ratings, mismatch = dataset.ratings["rating"], None
-            if not (ratings.count() or metadata.token):
+            if not (ratings.count() or stored.token):
                 mismatch = find_mismatch(run, self.mapping, len(ratings))
             links = len(dataset.genres) > 0, len(dataset.credits) > 0
             if not (mismatch and mismatch.certain):
@@ -91,9 +92,9 @@ class BoltStore:
         return self._connection.autocommit(work)
 
     def add(self, dataset: "Dataset") -> None:
-        """In batches, each of which can be written again without harm."""
-        metadata = self.probe().metadata
-        is_guest = metadata.guest or not metadata.token
+        """Write a dataset in batches. Writing a batch a second time does no harm."""
+        stored = self.probe().metadata
+        is_guest = stored.guest or not stored.token
         if is_guest and not self.address.mapped and (labels := self._labels_in_use()):
             raise InputError(
                 f"The graph has {labels} nodes that Reelgraph did not make, and an import would"
@@ -101,7 +102,7 @@ class BoltStore:
                 " To keep apart, give other labels, such as --mapping user_label=Viewer.",
                 "mapping",
             )
-        if not metadata.token:
+        if not stored.token:
             self._create_metadata()
         stated = dataset.settings._asdict().items()
         self.apply([Configure(name, value) for name, value in stated if value])
@@ -119,7 +120,7 @@ class BoltStore:
         for table, put in tables.items():
             for batch in getattr(dataset, table).iter_slices(ROWS_PER_TRANSACTION):
                 self._write(put, batch.rows())
-        self._connection.write(lambda run: note_import(run, self.mapping))
+        self._connection.write(lambda run: metadata.note_import(run, self.mapping))
 
     def apply(self, changes: Sequence[Change]) -> list[Change]:
         match changes:
@@ -132,34 +133,36 @@ class BoltStore:
     def query(
         self, text: str, parameters: Mapping[str, Any] | None = None, *, write: bool = False
     ) -> tuple[list[str], list[list[Any]]]:
-        """Columns and rows. A read may be retried; with `write`, the query is sent exactly once."""
+        """Return columns and rows. A read may be retried, but a `write` is sent exactly once."""
         return self._connection.query(text, parameters or {}, write)
 
     def probe(self, users: Collection[str] = (), quick: bool = False) -> reads.Probe:
-        """With `quick`, leaves out what Memgraph can only answer by scanning nodes.
+        """Read the metadata node and these users. `quick` omits what makes Memgraph scan nodes.
 
-        That is the number of items, and a metadata that was not there last time, and so has no index.
+        That is the count of items, and the search for a metadata node that was missing last time
+        and so has no index.
         """
         count = not quick or self.dialect == "neo4j"
-        metadata = count or self._has_metadata
+        find_node = count or self._has_metadata
         probe = self._connection.autocommit(
-            lambda run: reads.probe(run, self.mapping, users, count, metadata)
+            lambda run: reads.probe(run, self.mapping, users, count, find_node)
         )
         if probe.metadata.token:
             self._has_metadata = True
         return probe
 
     def logged_between(self, old: Metadata, new: Metadata) -> list[str] | None:
-        return self._connection.autocommit(lambda run: logged_between(run, self.mapping, old, new))
+        return self._connection.autocommit(
+            lambda run: metadata.logged_between(run, self.mapping, old, new)
+        )
 
     def ids(self, kind: reads.Kind) -> set[str]:
         return set(self._connection.autocommit(lambda run: reads.stored_ids(run, kind)))
 
     def stored_id(self, kind: reads.Kind, text: str) -> Any:
         """An id as the graph holds it, which may be as a number."""
-        return self._connection.autocommit(lambda run: reads.stored_ids(run, kind, [text])).get(
-            text, text
-        )
+        found = self._connection.autocommit(lambda run: reads.stored_ids(run, kind, [text]))
+        return found.get(text, text)
 
     def describe_items(self, items: Collection[str]) -> list[tuple[PutItem, bool]]:
         return self._connection.autocommit(lambda run: reads.describe_items(run, items))
@@ -193,15 +196,39 @@ class BoltStore:
             return self._connection.write(work)
 
     def _create_metadata(self) -> None:
-        """Only an empty database gets constraints on the data. The metadata's own keeps it single."""
+        """The metadata node always gets a constraint. Data gets them only in an empty database."""
         is_empty = not self._connection.autocommit(partial(any_match, pattern="(n)"))
         is_guest = bool(self._labels_in_use())
-        make_unique(self._connection, *(DATA_KEYS if is_empty else ()), METADATA_KEY)
-        self._connection.write(lambda run: create_metadata(run, self.mapping, is_guest))
+        for label, key in (*(_DATA_KEYS if is_empty else ()), _METADATA_KEY):
+            for statement in _constraint_statements(self.dialect, label, key):
+                self._try_schema_change(self.mapping.fill(statement))
+        self._connection.write(lambda run: metadata.create_metadata(run, self.mapping, is_guest))
+
+    def _try_schema_change(self, cypher: str) -> None:
+        """An account without the right to change the schema can still write, so go on."""
+        try:
+            # Memgraph accepts schema changes only in auto-commit transactions.
+            self._connection.in_session(lambda session: session.run(cypher).consume(), write=True)
+        except UnavailableError:
+            raise
+        except StoreError as error:
+            logging.getLogger("reelgraph").info("Going on without `%s`. %s", cypher, error)
 
     def _labels_in_use(self) -> str:
         return ", ".join(
             self.mapping.fill(f":{label}")
-            for label, _ in DATA_KEYS
+            for label, _ in _DATA_KEYS
             if self._connection.autocommit(partial(any_match, pattern=f"(n:{label})"))
         )
+
+
+def _constraint_statements(dialect: str, label: str, key: str) -> list[str]:
+    """The statements that make a key unique. Running them a second time changes nothing."""
+    if dialect == "neo4j":
+        return [f"CREATE CONSTRAINT IF NOT EXISTS FOR (n:{label}) REQUIRE n.{key} IS UNIQUE"]
+    # Memgraph does not index a constraint or a label unless it is asked to.
+    return [
+        f"CREATE INDEX ON :{label}",
+        f"CREATE INDEX ON :{label}({key})",
+        f"CREATE CONSTRAINT ON (n:{label}) ASSERT n.{key} IS UNIQUE",
+    ]

@@ -1,4 +1,4 @@
-"""A server's whole graph as tables."""
+"""The reader that turns a whole remote graph into a dataset's tables."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat
@@ -15,6 +15,7 @@ from reelgraph.stores.bolt.properties import as_rating, as_seconds, as_text, as_
 from reelgraph.stores.bolt.reads import EDGES, ITEM_FIELDS, JOB_TYPES
 
 _EDGES_PER_CHUNK = 20_000
+_LEAST_TOP_OF_AMOUNTS = 1000.0
 
 _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "year": as_year,
@@ -23,8 +24,8 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "timestamp": as_seconds,
     "hidden": lambda hidden: hidden,
 }
-# Rows come as lists, because the driver spends far longer on a record than on a list's member.
-# With a subquery, the server holds only one user's edges at a time.
+# Rows are collected into lists, because the driver reads a list's member far faster than a record.
+# With a subquery, the database holds only one user's edges at a time.
 _QUERIES = {
     "users": ["MATCH (u:<user_label>) RETURN collect([u.<user_id>, u.<user_name>])"],
     "items": [f"MATCH (m:<item_label>) RETURN collect({ITEM_FIELDS})"],
@@ -66,7 +67,7 @@ def read_dataset(run: Run, settings: Settings) -> tuple[Dataset, bool]:
     dataset = Dataset.of(settings, **tables, ratings=edges)
     parallel = len(dataset.ratings) < len(edges)
     if parallel:
-        # Of edges with the same time the last counts, which is then the highest.
+        # Among edges with the same time the last one counts, so sorting makes the highest win.
         dataset = Dataset.of(settings, **tables, ratings=edges.sort("rating"))
     return dataset, parallel
 
@@ -90,25 +91,22 @@ def _frame(table: str, columns: Iterable[Sequence[Any]]) -> pl.DataFrame:
 
 
 def _column(name: str, dtype: pl.DataType, values: Sequence[Any]) -> pl.Series:
-    """Converts value by value only where a column does not hold what Reelgraph would write."""
+    """Values are converted one by one only if they are not of the type that Reelgraph writes."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {int} and dtype == pl.String:
         return pl.Series(name, values, pl.Int64).cast(dtype)
     if kinds <= {dtype.to_python()}:
         column = pl.Series(name, values, dtype)
-        if not dtype.is_numeric() or (name == "timestamp" and _within(column, MAX_TIMESTAMP)):
+        is_time = name == "timestamp" and column.is_between(-MAX_TIMESTAMP, MAX_TIMESTAMP).all()
+        if is_time or not dtype.is_numeric():
             return column
         if name == "rating" and column.is_finite().all():
             return column + 0.0
     return pl.Series(name, list(map(_CONVERSIONS.get(name, as_text), values)), dtype)
 
 
-def _within(column: pl.Series, limit: int) -> bool:
-    return column.is_between(-limit, limit).all()
-
-
 def _inferred_scale(ratings: pl.Series) -> Scale | None:
-    """As for an import, except that someone else's graph cannot be refused.
+    """Infer the scale as an import does, but never refuse, since another program owns the graph.
 
     Numbers that are on no usual scale, or that are nearly all low, are taken for amounts.
     """
@@ -117,4 +115,4 @@ def _inferred_scale(ratings: pl.Series) -> Scale | None:
     except InputError:
         values = ratings.drop_nulls().to_numpy()
         low, high = float(values.min(initial=0)), float(values.max(initial=0))
-        return Scale(low, high if low else max(high, 1000.0))
+        return Scale(low, high if low else max(high, _LEAST_TOP_OF_AMOUNTS))

@@ -1,4 +1,4 @@
-"""Rows and single changes as Cypher, in a graph that other programs may own and write to.
+"""The writer of rows and changes to a remote graph, which other programs may write to as well.
 
 A transaction locks the nodes that it works on, users first, and only then reads what it needs to
 decide. It finds them again by their internal ids, so that no write needs an index.
@@ -24,7 +24,7 @@ from reelgraph.domain.errors import UnknownItemError
 from reelgraph.stores.bolt import properties as values
 from reelgraph.stores.bolt.connection import RaceError, Run
 from reelgraph.stores.bolt.mapping import GraphMapping, forms_of, id_forms
-from reelgraph.stores.bolt.metadata import USER_DELETED, lock_metadata, note
+from reelgraph.stores.bolt.metadata import USER_DELETED, lock_metadata, update_metadata
 from reelgraph.stores.bolt.properties import Codec, counted_edges
 from reelgraph.stores.bolt.reads import EDGES, JOB_TYPES, Kind
 
@@ -33,7 +33,7 @@ Row = Sequence[Any]
 SAMPLE_SIZE = 100
 FEW_IDS = 10
 
-# The columns of each kind of node, of which the first is its id.
+# These are the properties of each kind of node. The first one is the node's id.
 _PROPERTIES: dict[Kind, dict[str, Codec]] = {
     "user": {"<user_id>": values.ID, "<user_name>": values.TEXT},
     "person": {"<person_id>": values.ID, "<person_name>": values.TEXT},
@@ -57,7 +57,7 @@ r.<timestamp_property> = row[3]"""
 
 
 class Writer:
-    """Takes ids as text. Rows have the columns of a dataset's tables.
+    """The writes of one transaction. Ids are text, and rows have the columns of a dataset's tables.
 
     `examples` keeps a typical stored value of each property, for later transactions too.
     """
@@ -82,7 +82,7 @@ class Writer:
         return applied
 
     def finish(self) -> bool:
-        """Take the metadata if this transaction needs it, and return whether it did."""
+        """Lock and update the metadata node if this transaction needs to. Return whether it did."""
         if not (self._created or self._settings or self._logged):
             return False
         metadata = lock_metadata(self._run, self._mapping)
@@ -91,11 +91,11 @@ class Writer:
             (count,) = next(self._on(kind, ids, "RETURN count(n)"))
             if count > len(ids):
                 raise RaceError(f"Another program added the same {kind}.")
-        note(self._run, self._mapping, metadata, self._settings, self._logged)
+        update_metadata(self._run, self._mapping, metadata, self._settings, self._logged)
         return True
 
     def try_rating(self, rate: Rate) -> bool:
-        """The usual write in one statement. Does nothing if a node is new or times must compare."""
+        """Rate in one statement. Return False if a node is new or times must be compared."""
         written = self._run(
             f"""UNWIND $users AS wanted MATCH (a:<user_label> {{<user_id>: wanted}})
             SET a.<user_id> = a.<user_id> WITH a WHERE a:<user_label>
@@ -113,24 +113,24 @@ class Writer:
     def put_nodes(
         self, kind: Kind, rows: Sequence[Row], keep: bool = False, only_new: bool = False
     ) -> dict[str, int]:
-        """Returns the internal ids. With `keep`, a null keeps what is there."""
+        """Write nodes and return their internal ids. With `keep`, a null changes nothing."""
         label, given = f"(n:<{kind}_label>)", {row[0]: row for row in rows}
         found = self._lock(kind, given, max(map(len, rows), default=1))
         names = [getattr(self._mapping, each.strip("<>"), each) for each in _PROPERTIES[kind]]
         edits: dict[str, dict[str, Any]] = defaultdict(dict)
-        for column, (key, form) in enumerate(_PROPERTIES[kind].items()):
-            # A graph may be keyed by its names or titles.
+        for column, (key, codec) in enumerate(_PROPERTIES[kind].items()):
+            # A graph may use the name or title as its id, which must not be overwritten.
             if column and names[column] == names[0]:
                 continue
             changed = {}
             for text, row in given.items():
                 if column >= len(row) or (only_new and text in found):
                     continue
-                stored = form.read(found[text][1][column]) if text in found else None
+                stored = codec.read(found[text][1][column]) if text in found else None
                 # A stored value that means the same stays, such as the full date of a year.
                 if row[column] != stored and not (keep and row[column] is None):
                     changed[text] = row[column]
-            converted = self._as_stored(label, key, form, list(changed.values()))
+            converted = self._as_stored(label, key, codec, list(changed.values()))
             for text, value in zip(changed, converted, strict=True):
                 edits[text][names[column]] = value
         nodes = {text: node for text, (node, _) in found.items()}
@@ -183,7 +183,7 @@ class Writer:
         )
 
     def put_ratings(self, changes: Sequence[Rate | Unrate]) -> list[Rate | Unrate]:
-        """Returns those that took effect. Parallel edges all get the new rating."""
+        """Return the changes that took effect. Parallel edges all get the new rating."""
         rates = [each for each in changes if isinstance(each, Rate)]
         if unraters := {each.user for each in changes if isinstance(each, Unrate)}:
             self._lock("user", unraters)
@@ -222,7 +222,7 @@ class Writer:
                 rows=[(form, id_forms(item)) for user, item in removed for form in id_forms(user)],
             )
         last = {each[:2]: each for each in applied}.values()
-        # MERGE searches a node's edges for each row, which a new rating can be spared.
+        # MERGE searches a node's edges for each row, so a new rating uses the quicker CREATE.
         by_verb = defaultdict(list)
         for user, item, *edge in self._rating_rows([e for e in last if isinstance(e, Rate)]):
             verb = "MERGE" if (user, item) in stored else "CREATE"
@@ -273,7 +273,7 @@ class Writer:
             )
 
     def _delete(self, kind: Kind, text: str, *edges: tuple[str, Kind]) -> None:
-        """A node that has other labels or edges stays, without the label that made it ours."""
+        """Delete a node. If it has other labels or edges, it stays and only loses our label."""
         self._lock(kind, [text])
         for edge, other in edges:
             self._delete_edges(kind, text, edge, other)
@@ -284,9 +284,10 @@ class Writer:
     def _delete_edges(
         self, kind: Kind, text: str, edge: str, other: Kind, keep: Iterable[str] = ()
     ) -> None:
-        """An edge to a node without an id is not ours.
+        """Delete edges, except those to a node without an id, which belong to another program.
 
-        The other node is locked now, or the commit would wait for it while holding the metadata.
+        The other node is locked now. Otherwise the commit would wait for it while it holds the lock
+        on the metadata node.
         """
         key = f"other.{_KEYS[other]}"
         self._on(
@@ -298,7 +299,7 @@ class Writer:
         )
 
     def _lock(self, kind: Kind, ids: Collection[str], width: int = 1) -> dict[str, tuple[int, Row]]:
-        """For those of the nodes that exist, the internal id and the first `width` columns."""
+        """Lock the nodes that exist. Return each one's internal id and first `width` columns."""
         key, row = _KEYS[kind], ", ".join(f"n.{each}" for each in list(_PROPERTIES[kind])[:width])
         # Cypher locks a node only when it writes to it. The node may be gone after the wait.
         lock = f"SET n.{key} = n.{key} WITH n WHERE n:<{kind}_label>"
@@ -306,7 +307,11 @@ class Writer:
         return {str(row[0]): (node, row) for node, *row in next(found)[0]}
 
     def _on(self, kind: Kind, ids: Collection[str], action: str, **more: Any) -> Iterator[Any]:
-        """Memgraph may use no index for IN. Without an index, IN scans once, and UNWIND per id."""
+        """Run `action` on the nodes `n` that have these ids.
+
+        A few ids use UNWIND, because Memgraph may use no index for IN. Many ids use IN, because
+        without an index IN scans once, and UNWIND scans once for each id.
+        """
         node, key = f"n:<{kind}_label>", _KEYS[kind]
         match = f"MATCH ({node}) WHERE n.{key} IN $ids"
         if len(ids) <= FEW_IDS:
@@ -326,17 +331,17 @@ class Writer:
         times = self._as_stored(_RATED, time, values.TIME, [r.timestamp for r in rates])
         return [(r.user, r.item, *edge) for r, *edge in zip(rates, ratings, times, strict=True)]
 
-    def _as_stored(self, pattern: str, name: str, form: Codec, given: list[Any]) -> list[Any]:
-        """Values for a property of `n` in the pattern, in the type that the graph uses there."""
+    def _as_stored(self, pattern: str, name: str, codec: Codec, given: list[Any]) -> list[Any]:
+        """Convert values to the type that the graph uses for this property of `n`."""
         if all(value is None for value in given):
             return given
-        if (example := self._example(pattern, name, form)) is None:
+        if (example := self._example(pattern, name, codec)) is None:
             return given
-        written = {value: form.write(value, example) for value in set(given) - {None}}
+        written = {value: codec.write(value, example) for value in set(given) - {None}}
         return list(map(written.get, given))
 
-    def _example(self, pattern: str, name: str, form: Codec) -> Any:
-        """A value of the most common type and length, which tells seconds from milliseconds."""
+    def _example(self, pattern: str, name: str, codec: Codec) -> Any:
+        """Find a stored value of the most common type and length. Length shows a time's unit."""
         if (example := self._examples.get(pattern + name)) is None:
             (sample,) = next(
                 self._run(
@@ -344,7 +349,7 @@ class Writer:
                     WITH value LIMIT {SAMPLE_SIZE} RETURN collect(value)"""
                 )
             )
-            shapes = [(type(v), len(str(v))) if form.read(v) is not None else None for v in sample]
+            shapes = [(type(v), len(str(v))) if codec.read(v) is not None else None for v in sample]
             for shape, _ in Counter(filter(None, shapes)).most_common(1):
                 example = self._examples[pattern + name] = sample[shapes.index(shape)]
         return example
