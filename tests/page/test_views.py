@@ -57,6 +57,20 @@ def test_options_and_filters_reach_the_list_the_cypher_and_the_address(visit, si
     expect(again.locator(".explanation svg")).to_be_visible()
 
 
+def test_the_filter_fields_come_from_the_service(visit, site, sample, user):
+    page = visit(f"{site}/#/?user={user}")
+    first, second = (each.item for each in sample.recommend(user, 2, min_year=2005))
+    button(page, "Filters").click()
+    for label, text in (("min year", "2005"), ("exclude", f"{first}, {second}")):
+        page.get_by_label(label).fill(text)
+        page.keyboard.press("Enter")
+    page.get_by_label("include rated", exact=True).select_option("yes")
+
+    expected = sample.recommend(user, min_year=2005, exclude=[first, second], include_rated=True)
+    expect_list(page, expected)
+    expect_list(visit(page.url), expected)
+
+
 def test_two_methods_stand_side_by_side(visit, site, sample, user):
     page = visit(f"{site}/#/compare?user={user}")
     left, right = sample.recommend(user), sample.recommend(user, method="paths")

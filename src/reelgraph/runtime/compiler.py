@@ -2,15 +2,18 @@
 
 import logging
 import pickle
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import caching, event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime.nrt import rtsys
 from numpy.typing import NDArray
+
+from reelgraph.runtime.forks import around_forks
 
 Array: TypeAlias = NDArray[Any]
 Indexes: TypeAlias = NDArray[np.uint32]
@@ -73,6 +76,19 @@ class _CompileNotice(event.Listener):
 
 
 event.register("numba:compile", _CompileNotice())  # type: ignore[no-untyped-call]
+
+
+class _CompilerLock:
+    """Numba holds this lock while it loads or compiles a kernel, so no fork may come then."""
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with global_compiler_lock:
+            yield
+
+
+_compiler_lock = _CompilerLock()
+around_forks(_compiler_lock.held)
 
 
 def core_count() -> int:

@@ -1,10 +1,12 @@
 """What must not cross a fork: open connections, held locks, and work that a thread is doing."""
 
+import functools
 import os
+import sys
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
-from typing import Any, TypeAlias
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from typing import TYPE_CHECKING, Any, TypeAlias
 from weakref import WeakKeyDictionary, WeakMethod
 
 Pause: TypeAlias = Callable[[], AbstractContextManager[None]]
@@ -12,6 +14,19 @@ Pause: TypeAlias = Callable[[], AbstractContextManager[None]]
 _pauses: WeakKeyDictionary[Any, WeakMethod[Pause]] = WeakKeyDictionary()
 _registering = threading.Lock()
 _forking = threading.local()
+
+
+if sys.version_info < (3, 12) and not TYPE_CHECKING:
+
+    class cached_property(functools.cached_property):  # noqa: N801
+        """Before Python 3.12, all objects share a lock that a thread may hold at a fork."""
+
+        def __init__(self, function):
+            super().__init__(function)
+            self.lock = nullcontext()
+
+else:
+    from functools import cached_property as cached_property
 
 
 def around_forks(pause: Pause) -> None:

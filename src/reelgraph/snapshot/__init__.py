@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -12,6 +11,7 @@ from reelgraph.domain.errors import UnknownItemError, UnknownUserError
 from reelgraph.domain.records import FIVE_STARS, Scale, Settings
 from reelgraph.domain.scales import usual_scale
 from reelgraph.runtime.compiler import Array
+from reelgraph.runtime.forks import cached_property
 from reelgraph.snapshot.catalogue import Catalogue, Links
 from reelgraph.snapshot.matrix import Matrix
 from reelgraph.snapshot.ratings import Ratings

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, cast, get_args
 
 import numpy as np
@@ -12,6 +11,7 @@ from reelgraph.domain.changes import PutItem
 from reelgraph.domain.errors import InputError, suggest
 from reelgraph.domain.records import FeatureKind
 from reelgraph.runtime.compiler import Array, Indexes, Mask
+from reelgraph.runtime.forks import cached_property
 from reelgraph.snapshot.rows import Rows, grown
 from reelgraph.snapshot.texts import Ids, Texts
 

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
 from reelgraph.runtime.compiler import Array, Floats, Indexes
+from reelgraph.runtime.forks import cached_property
 from reelgraph.snapshot.matrix import History, Matrix, edited
 from reelgraph.snapshot.rows import grown
 

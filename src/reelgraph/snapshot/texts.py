@@ -4,12 +4,12 @@ import json
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from reelgraph.runtime.compiler import Array, Floats
+from reelgraph.runtime.forks import cached_property
 
 Text = TypeVar("Text", str, str | None)
 
