@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from reelgraph.methods.kernels.scores import add_up, merge, scratch
+from reelgraph.methods.kernels.scores import add_up, merge, scratch, spread_out
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask, kernel
 from reelgraph.snapshot.rows import Rows
 
@@ -82,6 +82,16 @@ class Evidence:
         weights, values = weights[reach], values[reach]
         return [Part(relation, sources[reach], weights, values, weights * values)]
 
+    def by_item(self, count: int) -> Floats:
+        """Every item's score, with 0 for none."""
+        if type(self) is Evidence:
+            return spread_out(
+                *self.spread[1:3], *self.spread.edges, self.spread.levels, np.zeros(count)
+            )
+        return np.asarray(
+            np.bincount(*self.candidates(np.ones(count, np.bool_), count), count), float
+        )
+
     def opposed(self, allowed: Mask) -> Indexes:
         """The allowed items that a source with a negative weight, such as a dislike, leads to."""
         if not hasattr(self, "spread"):
@@ -138,6 +148,9 @@ class _Scaled(Evidence):
     def candidates(self, allowed: Mask, wanted: int) -> Candidates:
         items, scores = self._term.candidates(allowed, len(allowed))
         return items, scores * self._factor_of(items)
+
+    def by_item(self, count: int) -> Floats:
+        return self._term.by_item(count) * self._factor
 
     def opposed(self, allowed: Mask) -> Indexes:
         return self._term.opposed(allowed)

@@ -6,7 +6,7 @@ import numpy as np
 
 from reelgraph.methods.base import Method
 from reelgraph.methods.evidence import Candidates, Evidence, Part
-from reelgraph.runtime.compiler import Array, Mask
+from reelgraph.runtime.compiler import Array, Floats, Mask
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.matrix import History
 
@@ -34,6 +34,9 @@ class _RaterCounts(Evidence):
     def candidates(self, allowed: Mask, wanted: int) -> Candidates:
         items = np.flatnonzero(allowed & (self._raters > 0))
         return items.astype(np.uint32), self._raters[items].astype(np.float64)
+
+    def by_item(self, count: int) -> Floats:
+        return self._raters.astype(np.float64)
 
     def parts(self, item: int) -> list[Part]:
         counts = np.array([self._raters[item]] if self._raters[item] else [], np.float64)

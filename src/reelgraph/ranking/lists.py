@@ -46,9 +46,7 @@ def recommend(
     if method.learned:
         results.table_age = time.time() - snapshot.projection.made_at
     if ranked.evidence is not evidence and any(record.fallback for record in results):
-        results.note = (
-            "Too little is known of this taste, so related or popular items fill the list."
-        )
+        results.note = "Ratings lead to few other items, so related or popular ones fill the list."
     elif not results:
         results.note = why_empty(snapshot, history, method, request)
     if caveat := method.caveat(snapshot):

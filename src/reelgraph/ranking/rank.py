@@ -7,7 +7,7 @@ import numpy as np
 from reelgraph.methods.base import Method
 from reelgraph.methods.content import Content
 from reelgraph.methods.evidence import Candidates, Evidence, Part
-from reelgraph.methods.kernels.scores import PRECISION, best, best_for_each
+from reelgraph.methods.kernels.scores import PRECISION, best, best_for_each, clear, raise_to
 from reelgraph.methods.popular import Popular
 from reelgraph.methods.tables import TableEvidence
 from reelgraph.ranking.request import Request
@@ -44,9 +44,11 @@ def rank(
     end = request.offset + request.n
     wanted = max(end, VARIETY_POOL) if request.variety else end
     ranks, sign = snapshot.catalogue.ids.ranks, -1.0 if evidence.lowest_first else 1.0
-    items, scores = best(*evidence.candidates(allowed, wanted), ranks, wanted, sign, evidence.above)
     floor = evidence.floor()
-    if (pad or floor) and (len(items) < wanted or scores.item(-1) <= floor):
+    may_pad = pad or floor > 0
+    above = floor if may_pad else evidence.above
+    items, scores = best(*evidence.candidates(allowed, wanted), ranks, wanted, sign, above)
+    if may_pad and len(items) < wanted:
         evidence = Padded(snapshot, history, evidence, pad)
         candidates = evidence.candidates(allowed, wanted)
         items, scores = best(*candidates, ranks, wanted, sign, evidence.above)
@@ -122,10 +124,9 @@ def _rank_together(
     sources, norms = scoring.weighing.weigh_each(rated, np.concatenate(times))
     left_out = rated._replace(stop=rated.start) if request.include_rated else rated
     allowed = request.allowed(snapshot, NO_HISTORY)
-    found, scores = best_for_each(
-        sources, scoring.table, scoring.recent, left_out, allowed, ranks, end
-    )
-    full[rows] = enough = scores[:, -1] > scoring.weak_edge * norms
+    floors, tables = scoring.weak_edge * norms, (scoring.table, scoring.recent)
+    found, scores = best_for_each(sources, floors, *tables, left_out, allowed, ranks, end)
+    full[rows] = enough = ~np.isnan(scores[:, -1])
     return full, found[enough, request.offset :], scores[enough, request.offset :]
 
 
@@ -138,22 +139,20 @@ class Padded(Evidence):
     """
 
     def __init__(self, snapshot: Snapshot, history: History, evidence: Evidence, pad: bool) -> None:
-        everything = np.ones(len(snapshot.catalogue.ids), np.bool_)
-        unseen = everything.copy()
-        unseen[history.items] = False
-        own = _by_item(evidence, everything, np.nan)
+        count = len(snapshot.catalogue.ids)
+        everything = np.ones(count, np.bool_)
+        items, own = evidence.candidates(everything, count)
         ceiling = evidence.floor() or own[own > 1 / PRECISION].min(initial=2.0) / 2
-        terms, scores = [], np.zeros(len(own))
+        terms, self._scores = [], np.zeros(count)
         for method, share in _PADDING if pad else _PADDING[:1]:
             term = method.evidence(snapshot, history)
-            unscaled = _by_item(term, unseen, 0.0)
+            unscaled = term.by_item(count)
+            clear(unscaled, history.items)
             factor = share * ceiling / (unscaled.max(initial=0) or np.inf)
             terms.append(term * factor)
-            scores += factor * unscaled
-        self.is_fallback = (scores > 0) & ~((own >= scores) | (own < 0))
+            self._scores += factor * unscaled
         # An item that a dislike speaks against is no better for being popular.
-        self.is_fallback[evidence.opposed(everything)] = False
-        self._scores = np.where(self.is_fallback, scores, own)
+        self.is_fallback = raise_to(self._scores, items, own, evidence.opposed(everything))
         self._evidence, self._padding = evidence, sum(terms[1:], terms[0])
         self.lowest_first, self.above = evidence.lowest_first, evidence.above
 
@@ -166,13 +165,6 @@ class Padded(Evidence):
 
     def neighbors_of(self, items: Indexes) -> tuple[Indexes, Mask] | None:
         return self._evidence.neighbors_of(items)
-
-
-def _by_item(evidence: Evidence, allowed: Mask, missing: float) -> Floats:
-    items, scores = evidence.candidates(allowed, len(allowed))
-    by_item = np.full(len(allowed), missing)
-    by_item[items] = scores
-    return by_item
 
 
 def _varied(links: Links, items: Indexes, scores: Floats, variety: float) -> list[int]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from reelgraph.domain import checks
 from reelgraph.methods.classic.neighbors import Avoid
+from reelgraph.methods.kernels.scores import clear
 from reelgraph.methods.options import Option
 from reelgraph.runtime.compiler import Mask
 from reelgraph.snapshot import Snapshot
@@ -96,7 +97,7 @@ class Request(NamedTuple):
         """The items that a list may hold."""
         allowed = snapshot.catalogue.visible.copy()
         if not self.include_rated:
-            allowed.put(history.items, False)
+            clear(allowed, history.items)
         for name, value in self.filters:
             allowed &= FILTERS[name](snapshot, history, value)
         return allowed

@@ -18,19 +18,21 @@ def encode(answer: Any) -> bytes:
     if type(answer) is Results:
         # A struct is encoded as an object with no dict made for it, but only a flat record is one.
         struct, nested = _struct_of(answer.kind)
-        if not any(record[place] for place in nested for record in answer):
+        if not any(any(map(field, answer)) for field in nested):
             return msgspec.json.encode(answer.to_dict(list(starmap(struct, answer))))
     return msgspec.json.encode(answer.to_dict() if hasattr(answer, "to_dict") else plain(answer))
 
 
 @cache
-def _struct_of(kind: Any) -> tuple[Any, list[int]]:
-    """The struct for a record type, and the places of the fields that may hold other records."""
+def _struct_of(kind: Any) -> tuple[Any, list[Any]]:
+    """The struct for a record type, and a getter for each field that may hold other records."""
     hints = get_type_hints(kind).values()
     nested = [
         at for at, hint in enumerate(hints) if any(hasattr(a, "_fields") for a in get_args(hint))
     ]
-    return msgspec.defstruct(kind.__name__, kind._fields, gc=False), nested
+    return msgspec.defstruct(kind.__name__, kind._fields, gc=False), [
+        *map(operator.itemgetter, nested)
+    ]
 
 
 def extended(record: Any, name: str, **fields: type) -> Any:

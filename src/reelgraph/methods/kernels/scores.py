@@ -103,6 +103,49 @@ def best(
 
 
 @kernel
+def spread_out(
+    sources: Indexes,
+    weights: Floats,
+    start: Indexes,
+    stop: Indexes,
+    column: Indexes,
+    value: Array,
+    levels: Floats | None,
+    totals: Floats,
+) -> Floats:
+    """`add_up` into an array of all items, which is quicker where most of them are reached."""
+    for place, source in enumerate(sources):
+        if source < len(start):
+            for entry in range(start[source], stop[source]):
+                edge = value[entry] if levels is None else levels[value[entry]]
+                totals[column[entry]] += weights[place] * edge if edge == edge else 0.0
+    return totals
+
+
+@kernel
+def clear(array: Array, items: Indexes) -> None:
+    """`array[items] = 0`, without NumPy's conversion of the indexes."""
+    for item in items:
+        array[item] = 0
+
+
+@kernel
+def raise_to(scores: Floats, items: Indexes, own: Floats, opposed: Indexes) -> Mask:
+    """Give each item the higher of its padding score and its own, and mark the padded ones.
+
+    An item that scores below zero, or is opposed, is not padded. One with no score gets NaN.
+    """
+    clear(scores, opposed)
+    is_padded = scores > 0
+    for item in range(len(scores)):
+        scores[item] = scores[item] if is_padded[item] else np.nan
+    for place, item in enumerate(items):
+        if own[place] < 0 or not scores[item] > own[place]:
+            scores[item], is_padded[item] = own[place], False
+    return is_padded
+
+
+@kernel
 def merge(
     items: Indexes, scores: Floats, more_items: Indexes, more_scores: Floats, totals: Floats
 ) -> tuple[Indexes, Floats]:
@@ -124,6 +167,7 @@ def merge(
 @kernel
 def best_for_each(
     sources: Rows,
+    floors: Floats,
     table: Rows,
     recent: Rows,
     left_out: Rows,
@@ -139,15 +183,14 @@ def best_for_each(
         own = slice(sources.start[row], sources.stop[row])
         origins, weights = sources.column[own], sources.value[own]
         rated = left_out.column[left_out.start[row] : left_out.stop[row]]
-        for item in rated:
-            mine[item] = False
+        clear(mine, rated)
         start, stop, column, value = table
         reached, sums = add_up(origins, weights, start, stop, column, value, None, mine, totals)
         if len(recent.column):
             start, stop, column, value = recent
             more = add_up(origins, weights, start, stop, column, value, None, mine, totals)
             reached, sums = merge(reached, sums, more[0], more[1], totals)
-        reached, sums = best(reached, sums, ranks, count, 1.0, 0.0)
+        reached, sums = best(reached, sums, ranks, count, 1.0, floors[row])
         for place in range(len(reached)):
             items[row, place], scores[row, place] = reached[place], sums[place]
         for item in rated:

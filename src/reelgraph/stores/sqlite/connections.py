@@ -1,6 +1,5 @@
 """Connections to a Reelgraph file: creating it, checking its format, naming its failures."""
 
-import os
 import sqlite3
 import threading
 import time
@@ -17,6 +16,8 @@ FORMAT = 1
 OLDEST_SQLITE = (3, 37)
 BUSY_SECONDS = 300
 _CHECKPOINT_MILLISECONDS = 50
+# Every write checks that the file is still there, and reads check this often.
+_CHECK_SECONDS = 0.01
 
 
 class SqliteFile:
@@ -38,7 +39,7 @@ class SqliteFile:
         self._read_lock = threading.Lock()
         self._write_lock = threading.Lock()
         self._closed = False
-        self._name, self._inode = str(path), 0
+        self._inode, self._check_after = 0, 0.0
         # Each connection counts commits from its own start, so each gets a range of numbers.
         self._first_data_version = 0
         around_forks(self._disconnected)
@@ -50,7 +51,8 @@ class SqliteFile:
                 reader = self._reader or self._open_reader()
                 if reader is None:
                     return None
-                self._check_still_there()
+                if time.monotonic() > self._check_after:
+                    self._check_still_there()
                 version: int = reader.execute("PRAGMA data_version").fetchone()[0]
                 return self._first_data_version + version
             except sqlite3.Error as error:
@@ -78,6 +80,7 @@ class SqliteFile:
     def writing(self) -> Iterator[sqlite3.Connection]:
         """A transaction that is on disk when the block ends."""
         with self._write_lock, self._naming_failures():
+            self._check_still_there()
             writer = self._writer or self._open_writer()
             with writer:
                 writer.execute("BEGIN IMMEDIATE")
@@ -119,7 +122,7 @@ class SqliteFile:
         )
 
     def _open_reader(self) -> sqlite3.Connection | None:
-        if self._inode and not self._closed:
+        if not self._closed:
             self._check_still_there()
         if self._closed or self.path.exists():
             with closing(self._connect()) as probe:
@@ -131,7 +134,7 @@ class SqliteFile:
     def _check_still_there(self) -> None:
         """SQLite would go on with a file that was moved away, and lose every write to it."""
         try:
-            same = os.stat(self._name).st_ino == self._inode  # noqa: PTH116 (this is per request)
+            same = not self._inode or self.path.stat().st_ino == self._inode
         except OSError:
             same = False
         if not same:
@@ -139,6 +142,7 @@ class SqliteFile:
                 f"{self.path} was replaced or removed while open. Open it again."
                 " To put a backup in place under running programs, use `restore`."
             )
+        self._check_after = time.monotonic() + _CHECK_SECONDS
 
     def _open_writer(self) -> sqlite3.Connection:
         # SQLite would make a file that everyone can read. Its -wal and -shm files take this mode.
