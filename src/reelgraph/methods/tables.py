@@ -146,8 +146,9 @@ class TableMethod(HistoryMethod):
     def evidence(self, snapshot: Snapshot, history: History) -> Evidence:
         # Most requests repeat the one before, and ranking knows equal scorings by identity.
         method, scoring = snapshot.memo.get("scoring", (None, None))
-        if method is not self and method != self:
-            _, scoring = snapshot.memo["scoring"] = self, self.scoring(snapshot)
+        if method is not self:
+            scoring = scoring if method == self else self.scoring(snapshot)
+            snapshot.memo["scoring"] = self, scoring
         return TableEvidence(history, scoring)
 
     def table_spec(self) -> TableSpec:

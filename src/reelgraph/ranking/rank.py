@@ -81,7 +81,7 @@ def rank_each(
     snapshot: Snapshot, users: Indexes, method: Method, request: Request, pad: bool
 ) -> Lists:
     """What `rank` gives for each of these users."""
-    histories = [*map(snapshot.ratings.of, users.tolist())]
+    histories = snapshot.ratings.of_each(users)
     evidence = [method.evidence(snapshot, history) for history in histories]
     full, items, scores = _rank_together(snapshot, histories, evidence, request)
     rest = np.flatnonzero(~full)

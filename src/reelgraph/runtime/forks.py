@@ -7,11 +7,11 @@ import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import TYPE_CHECKING, Any, TypeAlias
-from weakref import WeakKeyDictionary, WeakMethod
+from weakref import WeakKeyDictionary
 
 Pause: TypeAlias = Callable[[], AbstractContextManager[None]]
 
-_pauses: WeakKeyDictionary[Any, WeakMethod[Pause]] = WeakKeyDictionary()
+_pauses: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 _registering = threading.Lock()
 _forking = threading.local()
 
@@ -35,7 +35,7 @@ def around_forks(pause: Pause) -> None:
     Newer objects are paused first, since they stand on older ones. No object is kept alive.
     """
     with _registering:
-        _pauses[pause.__self__] = WeakMethod(pause)  # type: ignore[attr-defined]
+        _pauses[pause.__self__] = pause.__func__  # type: ignore[attr-defined]
 
 
 def pause_before_others() -> None:
@@ -53,9 +53,8 @@ def _pause() -> None:
         return
     paused = _forking.paused = ExitStack()
     paused.enter_context(_registering)
-    for method in reversed(list(_pauses.values())):
-        if pause := method():
-            paused.enter_context(pause())
+    for owner, pause in reversed(list(_pauses.items())):
+        paused.enter_context(pause(owner))
 
 
 def _resume() -> None:

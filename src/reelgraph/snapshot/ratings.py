@@ -41,6 +41,19 @@ class Ratings:
     def of(self, user: int) -> History:
         return self.histories.get(user) or self.as_projected(user)
 
+    def of_each(self, users: Indexes) -> list[History]:
+        """`of` for many users. Decoding them one by one would hand the GIL over each time."""
+        by_user, levels = self.projected.by_user, self.projected.levels
+        known = users[users < len(by_user.start)]
+        starts, stops = by_user.start[known].tolist(), by_user.stop[known].tolist()
+        codes = [by_user.value[start:stop] for start, stop in zip(starts, stops, strict=True)]
+        ratings, done, found = levels.take(np.concatenate([by_user.value[:0], *codes])), 0, {}
+        for user, start, stop in zip(known.tolist(), starts, stops, strict=True):
+            own = ratings[done : (done := done + stop - start)]
+            found[user] = History(by_user.column[start:stop], own, self.times[start:stop], user)
+        edited = self.histories
+        return [edited.get(user) or found.get(user) or self.of(user) for user in users.tolist()]
+
     def as_projected(self, user: int) -> History:
         start, stop, items, codes = self.projected.by_user
         if user >= len(start):
