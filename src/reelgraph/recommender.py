@@ -21,10 +21,10 @@ from reelgraph.domain.changes import Configure, DeleteItem, HideItem, PutUser, R
 from reelgraph.domain.errors import AlreadyExistsError, InputError, NotFoundError, StoreError
 from reelgraph.domain.limits import Limits
 from reelgraph.domain.records import (
+    CreditJob,
     Explanation,
     Id,
     Item,
-    Job,
     Match,
     Neighbor,
     Rating,
@@ -428,7 +428,7 @@ class Recommender:
 
         People are given by id or name; a name that the graph lacks is a new person.
         """
-        people: dict[Job, str | Iterable[str]] = {"director": directors, "actor": actors}
+        people: dict[CreditJob, str | Iterable[str]] = {"director": directors, "actor": actors}
         snapshot = self._live.current()
         self._live.write([edits.put_item(snapshot, item, title, year, genres, people, replace)])
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 from reelgraph.domain.errors import InputError
 
 Id: TypeAlias = str | int
-Job: TypeAlias = Literal["actor", "director"]
+CreditJob: TypeAlias = Literal["actor", "director"]
 FeatureKind: TypeAlias = Literal["genre", "actor", "director", "tag"]
 ReasonKind: TypeAlias = Literal["user", "item", FeatureKind, "popularity", "remainder"]
 
@@ -116,7 +116,7 @@ class Rating(NamedTuple):
 class Credit(NamedTuple):
     person: str
     name: str
-    job: Job
+    job: CreditJob
     role: str | None = None
 
 

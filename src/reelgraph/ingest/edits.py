@@ -9,7 +9,7 @@ import numpy as np
 from reelgraph.domain import checks
 from reelgraph.domain.changes import Change, Configure, PutItem, Rate
 from reelgraph.domain.errors import AlreadyExistsError, InputError
-from reelgraph.domain.records import FIVE_STARS, NO_TIME, Credit, Job, Scale, as_id
+from reelgraph.domain.records import FIVE_STARS, NO_TIME, Credit, CreditJob, Scale, as_id
 from reelgraph.domain.scales import settled_scale
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.catalogue import Links
@@ -66,7 +66,7 @@ def put_item(
     title: str | None,
     year: int | None,
     genres: str | Iterable[str],
-    people: Mapping[Job, str | Iterable[str]],
+    people: Mapping[CreditJob, str | Iterable[str]],
     replace: bool,
 ) -> PutItem:
     item, catalogue = checks.new_id(item, "item"), snapshot.catalogue
@@ -121,7 +121,7 @@ def _checked_rows(snapshot: Snapshot, rows: Sequence[Any], scale: Scale | None) 
     return rates
 
 
-def _credits(links: Links, people: str | Iterable[str], job: Job) -> Iterator[Credit]:
+def _credits(links: Links, people: str | Iterable[str], job: CreditJob) -> Iterator[Credit]:
     for person in checks.several(people, job):
         if links.people(person):
             _, person, name = links.feature(links.person_named(person)[0])

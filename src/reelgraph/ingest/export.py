@@ -1,4 +1,4 @@
-"""This module writes a whole graph as CSV or Parquet files, which `import` reads back."""
+"""A whole graph as CSV or Parquet files, which `import` reads back."""
 
 import shutil
 import uuid

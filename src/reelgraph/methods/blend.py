@@ -23,6 +23,12 @@ from reelgraph.snapshot.rows import Rows
 # The regression covers at most this many items, and counts about this many pairs of ratings.
 MAX_HEAD = 3_000
 REGRESSION_STEPS = 600_000_000
+# It covers this many items times the cube root of the number of ratings: its "head".
+HEAD_FACTOR = 22
+# Its weight in a row falls with this power of how much of the walk's row lies in the head.
+COVERAGE_POWER = 3
+# This is added to an item's share of time in the data, and so bounds the boost of a new item.
+LEAST_EXPOSURE = 0.05
 # A pair fades out over this many ratings, and counts this much more forwards and less backwards.
 REGRESSION_WINDOW = 400
 FORWARD_LEAN = 0.35
@@ -81,8 +87,9 @@ class Blend(Walk):
     def learner(self, snapshot: Snapshot) -> Learner:
         raters = snapshot.ratings.matrix.by_item.lengths()
         catch_up = _exposure(snapshot) ** -self.freshness
-        # The cube root keeps the cubic inversion linear in the number of ratings.
-        head = most_rated(snapshot, min(MAX_HEAD, int(22 * raters.sum() ** (1 / 3)))) & (raters > 1)
+        # Inverting takes cubic time, so a cube root keeps it linear in the number of ratings.
+        head_size = min(MAX_HEAD, int(HEAD_FACTOR * raters.sum() ** (1 / 3)))
+        head = most_rated(snapshot, head_size) & (raters > 1)
         distances = half_steps(REGRESSION_WINDOW - 1)
         by_time = (1 - abs(distances) / REGRESSION_WINDOW) * (1 + FORWARD_LEAN * np.sign(distances))
         predict = regression(
@@ -98,7 +105,9 @@ class Blend(Walk):
             walked = with_norms(walk(items, width * 3 // 2), 1.0)
             # Where an item's walks lead out of the head, the regression has little to say.
             covered = norms(walked, head[walked.column])
-            predicted = with_norms(predict(items, width * 2), self.regression * covered**3)
+            predicted = with_norms(
+                predict(items, width * 2), self.regression * covered**COVERAGE_POWER
+            )
             shared = with_norms(share(items, width), trust_in_content[items])
             size = len(raters)
             total = _sparse(walked, size) + _sparse(predicted, size) + _sparse(shared, size)
@@ -129,8 +138,7 @@ def _exposure(snapshot: Snapshot) -> Floats:
     np.minimum.at(debuts, by_user.column[: len(times)], times)
     debuts[snapshot.ratings.matrix.by_item.lengths() == 0] = NO_TIME
     earlier = np.sort(times).searchsorted(debuts) / max(len(times), 1)
-    # The margin bounds the boost of an item that has only just arrived.
-    return 1.05 - earlier
+    return 1 + LEAST_EXPOSURE - earlier
 
 
 def _sharing(snapshot: Snapshot) -> Learner:

@@ -1,4 +1,4 @@
-"""Items that share genres, people and tags with those I like. Nobody need have rated them."""
+"""Items that share genres, people and tags with those I like. They need no ratings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The baseline and the fallback."""
+"""Items by their number of raters: the baseline of evaluations, and part of the padding."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The path count done well: near in time, well liked, and not merely popular."""
+"""A path count that favours pairs near in time and well liked, and discounts popular items."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -23,10 +23,12 @@ from reelgraph.runtime.compiler import Array
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.rows import Rows
 
+# Two ratings form a pair if they are at most this far apart in a user's timeline.
 WINDOW = 20
 # Among ratings that tie, such as those without timestamps, a walk goes this far each way.
 REACH = 300
 STEPS_PER_ITEM = 100_000
+# A pair counts this much in the direction from the later rating to the earlier.
 BACKWARDS = 0.7
 SHARPEN = 0.4
 # Sharpening is at half strength for an item with this many raters.

@@ -65,6 +65,7 @@ def similar(
         default = choose(None, {}, snapshot.settings)
         method = default if isinstance(default, TableMethod) else Blend()
 
+    # If the table has nothing for this item, a second round compares by content.
     notes = []
     while True:
         evidence = replace(method, lasting=0.0).evidence(snapshot, fan)

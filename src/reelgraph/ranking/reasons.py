@@ -111,7 +111,7 @@ def _phrase(kind: str, names: Iterable[str | None]) -> str:
 
 
 def _like_others(history: History, share: float) -> str:
-    """With no history, it is one item that is compared with another."""
+    """The end of a sentence. An empty history means that `similar` is comparing two items."""
     if not len(history.items):
         return " too"
     return f", like others you {'liked' if share >= 0 else 'disliked'}"
@@ -144,7 +144,7 @@ def _summary(
 
 
 def _because(snapshot: Snapshot, reasons: list[Reason], score: float) -> str:
-    """Names my one or two items that matter most, and those that I liked if any do matter."""
+    """Name the one or two of my items that add most. Liked items go before those only rated."""
     # An item that I disliked adds to the score of one that its fans pass by, and the reverse.
     is_disliked = (reasons[0].weight or 0) < 0
     least = abs(reasons[0].contribution) * _WORTH_NAMING

@@ -47,7 +47,7 @@ def failure(
     headers: Mapping[str, str] | None = None,
 ) -> Response:
     body = Failure(Problem(code, message[:MAX_MESSAGE_LENGTH], field))
-    # This encoder escapes what is not valid text, which a refused field's name may be.
+    # The name of a refused field may not be valid Unicode. This encoder escapes it.
     return Response(json.dumps(plain(body)), status, headers, "application/json")
 
 

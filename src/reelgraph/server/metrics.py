@@ -35,7 +35,7 @@ class Timing:
             return await self._app(scope, receive, send)
         started = perf_counter()
 
-        # Counting before the answer leaves means that whoever has it finds it in the metrics.
+        # Count before sending, so that a client who has the answer also finds it in the metrics.
         def counting(message: Message) -> Awaitable[None]:
             if "status" in message:
                 method = scope["method"] if scope["method"] in _METHODS else "other"

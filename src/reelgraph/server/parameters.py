@@ -23,7 +23,7 @@ JSON_TYPES = {int: "integer", float: "number"}
 
 
 def _one_of(names: Iterable[str]) -> WithJsonSchema:
-    """Only declared: the library's refusal of another name is the more helpful one."""
+    """The choices are only documented here. The library checks them, with a better message."""
     return WithJsonSchema({"type": "string", "enum": list(names)})
 
 

@@ -104,7 +104,7 @@ def _end_with(supervisor: multiprocessing.process.BaseProcess) -> None:
 
 @contextmanager
 def _until_stopped() -> Iterator[None]:
-    """SIGTERM is then like Ctrl-C, which lets our callers clean up."""
+    """Make SIGTERM act like Ctrl-C, and end quietly on either, so that callers can clean up."""
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
@@ -128,7 +128,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _announce(host: str, port: int, open_browser: bool) -> None:
-    """The socket holds this request until a worker is warm."""
+    """Print the address once a worker answers. Until then, this request waits in the socket."""
     local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     connection = HTTPConnection(local, port)
     with suppress(OSError):

@@ -87,7 +87,7 @@ def _with_levels(matrix: Matrix, ratings: list[Floats]) -> Matrix:
     levels = levels_of(np.concatenate([matrix.levels, *ratings]))
     if len(levels) == len(matrix.levels):
         return matrix
-    # The extra code keeps the zeros of the spare space valid when there were no levels at all.
+    # The spare space is full of code 0. The extra level keeps that valid if there were no levels.
     recode = codes_of(np.append(matrix.levels, levels[0]), levels)
     return matrix._replace(
         by_user=matrix.by_user._replace(value=recode[matrix.by_user.value]),

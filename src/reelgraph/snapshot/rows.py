@@ -68,9 +68,9 @@ def relocate(
     """The same rows, grown to `row_count`, with fresh unfilled space for those in `moved`."""
     needed = int(lengths.sum())
     while (first := space.take(needed)) is None:
-        roomy = empty_rows(rows.lengths(), rows.value.dtype, needed)
-        _copy_rows(rows, roomy)
-        rows, space = roomy, SpareSpace(roomy)
+        larger = empty_rows(rows.lengths(), rows.value.dtype, needed)
+        _copy_rows(rows, larger)
+        rows, space = larger, SpareSpace(larger)
     start, stop = grown(rows.start, row_count), grown(rows.stop, row_count)
     stop[moved] = first + np.cumsum(lengths)
     start[moved] = stop[moved] - lengths

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 DUE_SHARE, DUE_CHANGES = 0.01, 10_000
 # Past this share, the tables say too little, and the write that passed it refreshes at once.
 OUTGROWN_SHARE = 0.2
+# A large catalogue makes a refresh slow too, so for that share this many items count as a rating.
+_ITEMS_PER_RATING = 100
 # The delays of a refresh that is due, of one that is not, and of the recent pairs.
 SOON_SECONDS, LATER_SECONDS, RECENT_SECONDS = 2.0, 60.0, 0.25
 # The recent pairs of this many new ratings take no longer than a request.
@@ -72,8 +74,7 @@ def is_due(snapshot: Snapshot, more_changes: int = 0) -> bool:
 
 
 def _is_outgrown(snapshot: Snapshot) -> bool:
-    # A large catalogue makes a refresh slow, however few its ratings are.
-    size = snapshot.ratings.count + len(snapshot.catalogue.ids) * DUE_SHARE
+    size = snapshot.ratings.count + len(snapshot.catalogue.ids) / _ITEMS_PER_RATING
     return snapshot.rating_changes > OUTGROWN_SHARE * size
 
 

@@ -210,9 +210,9 @@ def weigh_sources(
         start, dislikes_left = stop, dislikes_left - dislikes
     strengths = all_weights.view(np.int32)
     bar = _bar(strengths, limit)
-    room = min(size, 4 * limit)
-    sources, weights = np.empty(room, np.uint32), np.empty(room)
-    count, spare, squares = 0, room - _count_from(strengths, bar + 1), 0.0
+    capacity = min(size, 4 * limit)
+    sources, weights = np.empty(capacity, np.uint32), np.empty(capacity)
+    count, spare, squares = 0, capacity - _count_from(strengths, bar + 1), 0.0
     for entry in range(size):
         strength = strengths[entry] & _MAGNITUDE
         if strength > bar or (strength == bar and spare > 0):
@@ -279,6 +279,7 @@ def _recency(newer: float, half_life: float) -> float:
 # The liking of one star out of five, which is as strong as a dislike gets.
 _ONE_STAR = -5 / 11
 _ONE = np.uint64(1)
+# Under this length, sorting by comparison is faster than by radix.
 _FEW = 24
 # Without its sign, a float's bits compare as its magnitude does.
 _MAGNITUDE = 0x7FFFFFFF
@@ -302,9 +303,9 @@ def _keep_strongest(targets: Indexes, found: Array, columns: Indexes, values: Ar
 
 @kernel
 def _bar(strengths: Array, wanted: int) -> int:
-    """A magnitude above zero that `wanted` values reach, if they can, and no more than that pass.
+    """The threshold for keeping the `wanted` largest magnitudes. It is always above zero.
 
-    Bisecting the bits has no branch to mispredict, and its counts run on vector instructions.
+    It is found bit by bit, which has no branch to mispredict and runs on vector instructions.
     """
     bar, bit = 0, 1 << 30 if len(strengths) > wanted else 0
     while bit:

@@ -42,16 +42,16 @@ def add_up(
     totals: Floats,
 ) -> tuple[Indexes, Floats]:
     """The allowed items that the sources' edges reach, in no order, each with Σ weight × edge."""
-    room = np.uint64(0)
+    capacity = np.uint64(0)
     for source in sources:
         if source < len(start):
-            room += stop[source] - start[source]
+            capacity += stop[source] - start[source]
             # Short rows lie far apart, and would otherwise be waited for one after the other.
             for entry in range(start[source], min(stop[source], start[source] + _AHEAD), _LINE):
                 prefetch(column, entry)
                 prefetch(value, entry)
-    room = min(room, np.uint64(len(allowed)))
-    items, count = np.empty(int(room) + 1, np.uint32), np.uint64(0)
+    capacity = min(capacity, np.uint64(len(allowed)))
+    items, count = np.empty(int(capacity) + 1, np.uint32), np.uint64(0)
     # Both loops write every item and advance only for some, which leaves no branch to mispredict.
     for place, source in enumerate(sources):
         if source < len(start):
@@ -62,7 +62,7 @@ def add_up(
                     item = items[count] = column[entry]
                     is_new = totals[item] != totals[item]
                     totals[item] = weight * edge + (0.0 if is_new else totals[item])
-                    count = min(count + np.uint64(is_new), room)
+                    count = min(count + np.uint64(is_new), capacity)
     scores, kept = np.empty(len(items)), np.uint64(0)
     for item in items[:count]:
         items[kept], scores[kept], totals[item] = item, totals[item], np.nan

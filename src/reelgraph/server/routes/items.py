@@ -1,4 +1,4 @@
-"""Items."""
+"""The routes that find, show, add, hide and delete items, and list similar ones."""
 
 from typing import Annotated
 

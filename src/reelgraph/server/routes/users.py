@@ -1,4 +1,4 @@
-"""Users."""
+"""The routes that show, add, rename and delete users."""
 
 from typing import Annotated
 

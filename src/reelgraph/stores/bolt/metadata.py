@@ -17,8 +17,8 @@ LOG_LENGTH = 1_000
 # The log holds item ids, and this entry for a deleted user. The user's id is not kept.
 USER_DELETED = ""
 
-FIELDS = "[metadata.token, metadata.imported, metadata.version, metadata.settings, metadata.guest]"
-_MATCH = "MATCH (metadata:Reelgraph {id: $id})"
+FIELDS = "[meta.token, meta.imported, meta.version, meta.settings, meta.guest]"
+_MATCH = "MATCH (meta:Reelgraph {id: $id})"
 
 
 class NoMetadataError(Exception):
@@ -51,7 +51,7 @@ def create_metadata(run: Run, mapping: GraphMapping, guest: bool) -> None:
 
 def lock_metadata(run: Run, mapping: GraphMapping) -> Metadata:
     """Lock the metadata node until the transaction ends."""
-    cypher = f"{_MATCH} SET metadata.token = $token RETURN {FIELDS}"
+    cypher = f"{_MATCH} SET meta.token = $token RETURN {FIELDS}"
     for (fields,) in run(cypher, id=mapping.pattern, token=uuid.uuid4().hex):
         return Metadata.of(fields)
     raise NoMetadataError
@@ -63,9 +63,9 @@ def update_metadata(
     if settings or entries:
         run(
             f"""{_MATCH}
-            WITH metadata, coalesce(metadata.log, []) + $entries AS entries
-            SET metadata.settings = $settings, metadata.version = $version,
-                metadata.log = CASE WHEN size(entries) > $length
+            WITH meta, coalesce(meta.log, []) + $entries AS entries
+            SET meta.settings = $settings, meta.version = $version,
+                meta.log = CASE WHEN size(entries) > $length
                     THEN entries[size(entries) - $length..] ELSE entries END""",
             id=mapping.pattern,
             settings=json.dumps({**old.settings, **settings}),
@@ -76,7 +76,7 @@ def update_metadata(
 
 
 def note_import(run: Run, mapping: GraphMapping) -> None:
-    cypher = f"{_MATCH} SET metadata.imported = $token, metadata.token = $token"
+    cypher = f"{_MATCH} SET meta.imported = $token, meta.token = $token"
     run(cypher, id=mapping.pattern, token=uuid.uuid4().hex)
 
 
@@ -84,7 +84,7 @@ def logged_between(
     run: Run, mapping: GraphMapping, old: Metadata, new: Metadata
 ) -> list[str] | None:
     """The entries logged between two versions, or None if the log does not hold them all."""
-    cypher = f"{_MATCH} RETURN coalesce(metadata.version, 0), metadata.log"
+    cypher = f"{_MATCH} RETURN coalesce(meta.version, 0), meta.log"
     version, log = next(run(cypher, id=mapping.pattern), (0, None))
     log = log or []
     first = version - len(log)

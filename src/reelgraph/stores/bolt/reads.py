@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from reelgraph.domain.changes import PutItem
-from reelgraph.domain.records import Credit, Job
+from reelgraph.domain.records import Credit, CreditJob
 from reelgraph.stores.bolt.connection import Run
 from reelgraph.stores.bolt.mapping import GraphMapping, forms_of
 from reelgraph.stores.bolt.metadata import FIELDS, Metadata
@@ -15,7 +15,7 @@ Kind: TypeAlias = Literal["user", "item", "person", "genre"]
 
 EDGES = "collect([m.<item_id>, r.<rating_property>, r.<timestamp_property>])"
 ITEM_FIELDS = "[m.<item_id>, m.<item_title>, m.<item_year>, m.imdbId, m.tmdbId, m.hidden = true]"
-JOB_TYPES: dict[Job, str] = {"actor": "<actor_type>", "director": "<director_type>"}
+JOB_TYPES: dict[CreditJob, str] = {"actor": "<actor_type>", "director": "<director_type>"}
 
 
 class StoredUser(NamedTuple):
@@ -37,7 +37,7 @@ def probe(
 ) -> Probe:
     """Read these users. With `count`, count the items. With `node`, read the metadata node."""
     items = "MATCH (item:<item_label>) WITH count(item)" if count else "WITH null"
-    match_node = f"OPTIONAL MATCH (metadata:Reelgraph {{id: $id}}) WITH {FIELDS}"
+    match_node = f"OPTIONAL MATCH (meta:Reelgraph {{id: $id}}) WITH {FIELDS}"
     rows = run(
         f"""{items} AS items {match_node if node else "WITH null"} AS fields, items
         UNWIND $users AS wanted

@@ -12,7 +12,7 @@ from reelgraph.runtime.forks import around_forks
 
 APPLICATION_ID = int.from_bytes(b"Reel", "big")
 FORMAT = 1
-# The first with STRICT tables.
+# This is the first version of SQLite that has STRICT tables.
 OLDEST_SQLITE = (3, 37)
 BUSY_SECONDS = 300
 _CHECKPOINT_MILLISECONDS = 50
