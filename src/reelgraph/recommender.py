@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
@@ -45,6 +44,7 @@ from reelgraph.methods.content import Content
 from reelgraph.methods.recent import recent_pairs
 from reelgraph.ranking import lists
 from reelgraph.ranking.request import OPTIONS, PERSONAL, read_request
+from reelgraph.runtime.forks import cached_property
 from reelgraph.search import details
 from reelgraph.search.links import ItemPath, paths_from
 from reelgraph.snapshot import Snapshot

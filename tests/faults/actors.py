@@ -16,6 +16,7 @@ import polars as pl
 
 import reelgraph
 from reelgraph.methods.walk import Walk
+from reelgraph.stores.sqlite import tables
 from reelgraph.stores.sqlite.store import SqliteStore
 from reelgraph.sync import refresher
 from tests.faults.crowd import ITEMS, answers
@@ -166,6 +167,41 @@ def fork_during_a_fit(db):
     if child:
         sys.exit(os.waitpid(child, 0)[1])
     print(len(graph.recommend("u1", method="walk")), len(graph.recommend("u1", top=50)), flush=True)
+    os._exit(0)
+
+
+def fork_during(db, job):
+    """The fork comes while another thread has a connection of its own open."""
+    graph, backup = reelgraph.connect(db), f"{db}.backup"
+    graph.backup(backup)
+    inside, forking, read = threading.Event(), threading.Event(), tables.read_dataset
+
+    def read_until_the_fork(connection):
+        inside.set()
+        assert forking.wait(60)
+        return read(connection)
+
+    tables.read_dataset = read_until_the_fork
+    work = {
+        "export": lambda: graph.export(f"{db}.export"),
+        "restore": lambda: graph.restore(backup),
+    }
+    (thread := threading.Thread(target=work[job])).start()
+    inside.wait()
+    os.register_at_fork(before=forking.set)
+    signal.alarm(120)
+    (wait, go), (wait_for_child, child_is_ready) = os.pipe(), os.pipe()
+    if child := os.fork():
+        thread.join()
+        os.read(wait_for_child, 1)
+        graph.close()
+        os.write(go, b"!")
+        sys.exit(os.waitpid(child, 0)[1])
+    signal.alarm(120)
+    graph.rate("child", "i1", 4)
+    os.write(child_is_ready, b"!")
+    os.read(wait, 1)
+    graph.rate("child", "i2", 4)
     os._exit(0)
 
 

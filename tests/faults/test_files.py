@@ -232,6 +232,25 @@ def test_a_damaged_database_is_named(db):
         graph.stats()
 
 
+@pytest.mark.filterwarnings("ignore:Restoring brings back")
+@pytest.mark.parametrize("part", ["log", "sqlite_autoindex_users_1"])
+def test_a_damaged_database_can_be_restored(db, tmp_path, part):
+    with reelgraph.connect(db) as graph:
+        graph.backup(tmp_path / "backup.db")
+    with closing(sqlite3.connect(db)) as raw:
+        (page,) = raw.execute(
+            "SELECT rootpage FROM sqlite_schema WHERE name = ?", [part]
+        ).fetchone()
+    with db.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"\xff" * 4096)
+
+    with reelgraph.connect(db) as graph:
+        graph.restore(tmp_path / "backup.db")
+
+    assert_right_answers(db)
+
+
 def test_format_1_opens_whole(tmp_path):
     """format-1.db is never made again: every later version must open this very file."""
     with reelgraph.connect(shutil.copy(Path(__file__).with_name("format-1.db"), tmp_path)) as graph:

@@ -62,6 +62,22 @@ def test_a_few_ones_are_likes_until_a_five_shows_them_to_be_stars(shop):
     assert (shop.stats().scale, items(shop.recommend("bo"))) == ((0, 5), ["b1"])
 
 
+@pytest.mark.parametrize("imported", [False, True])
+def test_a_settled_scale_holds_what_is_stored(shop, imported):
+    shop.rate_many([("ann", "a1", 1), ("ann", "a2", -1)])
+
+    (shop.import_data(frame([("bo", "a1", 5)])) if imported else shop.rate("bo", "a1", 5))
+
+    assert shop.stats().scale == (-5, 5)
+
+
+def test_one_star_does_not_stop_a_shops_next_purchase(shop):
+    shop.rate("ann", "a1", 4)
+    shop.rate("bo", "a1")
+
+    assert shop.ratings("bo")[0].rating is None
+
+
 def test_settled_thumbs_take_no_stars(shop):
     shop.rate_many(tastes(1, 0))
 

@@ -111,10 +111,16 @@ def test_a_small_graph_is_read_while_another_program_holds_the_write_lock(db):
             assert len(graph.recommend("me")) == 10
 
 
-def test_an_import_that_died_after_its_commit_is_in_the_next_answer(graph, other):
+def test_an_import_that_died_after_its_commit_is_taken_up(graph, other, db, monkeypatch):
     live_graph(graph).store.add(dataset(ratings=[("late", "i1", 5)]))
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalCache, "build", lambda *_: pytest.fail("a read projected"))
+        assert all(answers(graph))
 
-    assert items(other.ratings("late")) == ["i1"]
+    with reelgraph.connect(db) as newcomer:
+        assert items(newcomer.ratings("late")) == ["i1"]
+    monkeypatch.setattr(refresher, "SOON_SECONDS", 0)
+    eventually(lambda: other.users(text="late"))
 
 
 def test_tables_refresh_in_the_background(graph, other, monkeypatch):

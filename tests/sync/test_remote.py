@@ -255,7 +255,7 @@ def test_an_interrupted_deletion_is_finished_by_the_next_start(graph, bolt_serve
         return [path for path in files if b"zebedee" in path.read_bytes()]
 
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
-        patch.setattr(refresher.Refresher, "refresh", lambda _: 1 / 0)
+        patch.setattr(refresher.Refresher, "refresh", lambda *_: 1 / 0)
         graph.delete_user("zebedee")
     assert traces()
 

@@ -17,7 +17,7 @@ from reelgraph.cypher.statement import Statement
 from reelgraph.cypher.translation import translate
 from reelgraph.domain.errors import InputError, StoreError
 from reelgraph.runtime.files import replacing
-from reelgraph.runtime.forks import around_forks
+from reelgraph.runtime.forks import around_forks, without_fork
 from reelgraph.snapshot import Snapshot
 from reelgraph.sync.local import LocalGraph
 from reelgraph.version import __version__
@@ -128,7 +128,7 @@ class EmbeddedCopy:
 
     def current(self) -> ladybug.Database:
         """A database that holds every write made before this call."""
-        with self._lock:
+        with without_fork(), self._lock:
             opened = self._opened
             if not opened or opened[0] != self._live.stamp():
                 opened = self._opened = None

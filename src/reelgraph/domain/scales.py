@@ -13,9 +13,12 @@ _ENOUGH_FOR_THUMBS = 10
 _ENOUGH_TO_JUDGE, _MOSTLY, _LOW_STARS = 50, 0.75, 2.0
 
 
-def usual_scale(given: ArrayLike) -> Scale:
-    """The narrowest that holds the ratings, apart from strays: a 45 among stars is a mistake."""
-    ratings = _numbers(given)
+def usual_scale(given: ArrayLike, stored: ArrayLike = ()) -> Scale:
+    """The narrowest that holds the ratings, apart from strays: a 45 among stars is a mistake.
+
+    A rating that is `stored` already is never a stray.
+    """
+    ratings, lowest_stored = _numbers(given, stored), _numbers(stored).min(initial=0)
     low, high = ratings.min(initial=0), ratings.max(initial=0)
     if low >= -1 and high <= 1:
         return Scale(-1.0 if low < 0 else 0.0, 1.0)
@@ -24,7 +27,7 @@ def usual_scale(given: ArrayLike) -> Scale:
         few = len(outside) <= max(1, _STRAY_SHARE * len(ratings))
         # Many sites write -1 for what was seen and not rated.
         far = ((outside > 2 * scale.high) | (outside == -1)).all()
-        if 2 * len(outside) <= len(ratings) and (few or far):
+        if 2 * len(outside) <= len(ratings) and (few or far) and scale.low <= lowest_stored:
             return Scale.of(scale)
     raise InputError(
         f"The ratings run from {ratings.min():g} to {high:g}, which is no usual scale. State it,"
@@ -33,13 +36,12 @@ def usual_scale(given: ArrayLike) -> Scale:
     )
 
 
-def settled_scale(given: ArrayLike) -> Scale | None:
+def settled_scale(given: ArrayLike, stored: ArrayLike = ()) -> Scale | None:
     """The scale to store for a graph's first ratings, or None while it is too early to tell.
 
     A few zeros and ones are read as thumbs, but they may be the worst of five stars.
     """
-    ratings = _numbers(given)
-    scale = usual_scale(ratings)
+    ratings, scale = _numbers(given, stored), usual_scale(given, stored)
     if scale.high == 1:
         return scale if len(ratings) >= _ENOUGH_FOR_THUMBS and ratings.any() else None
     if len(ratings) >= _ENOUGH_TO_JUDGE and (
@@ -54,7 +56,7 @@ def settled_scale(given: ArrayLike) -> Scale | None:
     return scale
 
 
-def _numbers(given: ArrayLike) -> np.ndarray:
-    ratings = np.asarray(given, np.float64)
+def _numbers(*parts: ArrayLike) -> np.ndarray:
+    ratings = np.concatenate([np.asarray(part, np.float64) for part in parts])
     missing = np.isnan(ratings)
     return ratings[~missing] if missing.any() else ratings

@@ -26,10 +26,10 @@ def rate(snapshot: Snapshot, rows: Sequence[Any]) -> list[Change]:
         _check_takes_interactions(snapshot)
     if snapshot.settings.scale or not values:
         return [*rates]
-    if snapshot.rating_scale:
-        values += _stored_ratings(snapshot).tolist()
+    stored = _stored_ratings(snapshot) if snapshot.rating_scale else ()
     # One number beyond five stars is more often a slip than the start of another scale.
-    scale = FIVE_STARS if len(values) == 1 and abs(values[0]) > 1 else settled_scale(values)
+    is_slip = len(values) + len(stored) == 1 and abs(values[0]) > 1
+    scale = FIVE_STARS if is_slip else settled_scale(values, stored)
     if not scale:
         return [*rates]
     return [*_checked_rows(snapshot, rows, scale), Configure("scale", scale)]
@@ -92,8 +92,12 @@ def put_item(
 
 
 def _check_takes_interactions(snapshot: Snapshot) -> None:
-    """Where everything has a rating, a missing one was most likely forgotten."""
-    if snapshot.settings.scale and not np.isnan(snapshot.ratings.levels).any():
+    """Where everything has a rating, a missing one was most likely forgotten.
+
+    One star does not show that: it may be a shop's first event.
+    """
+    ratings = snapshot.ratings
+    if snapshot.settings.scale and ratings.count != 1 and not np.isnan(ratings.levels).any():
         raise InputError(f"A rating must be a number from {snapshot.scale}, not None.", "rating")
 
 

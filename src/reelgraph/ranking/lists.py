@@ -42,9 +42,7 @@ def recommend(
     evidence = evidence or method.evidence(snapshot, history)
     ranked = rank(snapshot, history, evidence, request, pad)
     results = records(snapshot, history, ranked, why)
-    results.method = method.name
-    if method.learned:
-        results.table_age = time.time() - snapshot.projection.made_at
+    _say_method(results, snapshot, method)
     if ranked.evidence is not evidence and any(record.fallback for record in results):
         results.note = "Ratings lead to few other items, so related or popular ones fill the list."
     elif not results:
@@ -79,10 +77,15 @@ def similar(
         notes.append("Nothing shares enough with it. Add its genres or cast, or more ratings.")
     elif not results:
         notes.append("The filters or the offset leave nothing. Loosen one of them.")
-    results.method, results.note = method.name, " ".join(notes) or None
+    results.note = " ".join(notes) or None
+    _say_method(results, snapshot, method)
+    return results
+
+
+def _say_method(results: Results[Recommendation], snapshot: Snapshot, method: Method) -> None:
+    results.method = method.name
     if method.learned:
         results.table_age = time.time() - snapshot.projection.made_at
-    return results
 
 
 def records(

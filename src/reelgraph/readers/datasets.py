@@ -131,7 +131,7 @@ def _settle_scale(
         if not any(ratings.count() for ratings in good):
             return None
         earlier = stored.rows("ratings")["rating"].drop_nulls()
-        if not (scale := settled_scale(pl.concat([*good, earlier]))):
+        if not (scale := settled_scale(pl.concat(good), earlier)):
             return None
         notes.append(f"The ratings fit the usual scale of {scale}; --scale states another.")
     problem = f"is not a rating from {scale}. If the scale is another, state it with --scale"

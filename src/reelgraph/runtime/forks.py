@@ -4,8 +4,8 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeAlias
 from weakref import WeakKeyDictionary
 
@@ -14,6 +14,9 @@ Pause: TypeAlias = Callable[[], AbstractContextManager[None]]
 _pauses: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 _registering = threading.Lock()
 _forking = threading.local()
+# The thread of each `without_fork` block that is open.
+_working: list[int] = []
+_work_changed = threading.Condition()
 
 
 if sys.version_info < (3, 12) and not TYPE_CHECKING:
@@ -38,6 +41,22 @@ def around_forks(pause: Pause) -> None:
         _pauses[pause.__self__] = pause.__func__  # type: ignore[attr-defined]
 
 
+@contextmanager
+def without_fork() -> Iterator[None]:
+    """For long work that holds connections or file locks. Another thread's fork waits for its end.
+
+    Enter it before taking any lock that a pause takes.
+    """
+    with _work_changed:
+        _working.append(thread := threading.get_ident())
+    try:
+        yield
+    finally:
+        with _work_changed:
+            _working.remove(thread)
+            _work_changed.notify_all()
+
+
 def pause_before_others() -> None:
     """Call this after importing a library that has fork hooks of its own.
 
@@ -52,6 +71,8 @@ def _pause() -> None:
     if getattr(_forking, "paused", None):
         return
     paused = _forking.paused = ExitStack()
+    paused.enter_context(_work_changed)
+    _work_changed.wait_for(lambda: set(_working) <= {threading.get_ident()})
     paused.enter_context(_registering)
     for owner, pause in reversed(list(_pauses.items())):
         paused.enter_context(pause(owner))

@@ -29,7 +29,9 @@ class Connection(HttpToolsProtocol):
         """`waited_for` is what the server was waiting for one period ago, if anything."""
         cycle = self.cycle
         is_waiting = not cycle or cycle.response_complete or cycle.more_body
-        state = (cycle, cycle.response_complete) if cycle else None
+        # A slow client may still be taking a large answer out of the buffer.
+        unsent = self.transport.get_write_buffer_size()
+        state = (cycle, cycle.response_complete, unsent) if cycle else None
         if is_waiting and state == waited_for and self._received < LEAST_BYTES:
             self.transport.abort()
             return

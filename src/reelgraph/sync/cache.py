@@ -19,7 +19,7 @@ from reelgraph.version import __version__
 Origin = TypeVar("Origin")
 
 _NOT_DERIVED = ([".lock"], [".erase"])
-# Raise the last number when a fit changes between releases, so that no old table is used.
+# Raise the last number when the arrays or a fit change between releases, so that none is reused.
 _CODE_VERSION = f"{__version__}.1"
 
 
@@ -70,12 +70,12 @@ class Cache(ABC, Generic[Origin]):
         return [path.stem for path in self._files("*.snapshot")]
 
     def load(self, stamp: str) -> Projection | None:
-        arrays = array_file.load(self.folder / f"{stamp}.snapshot", f"{__version__} {stamp}")
+        arrays = array_file.load(self.folder / f"{stamp}.snapshot", f"{_CODE_VERSION} {stamp}")
         return Projection(arrays, stamp) if arrays else None
 
     def save(self, stamp: str, arrays: Arrays) -> Projection:
         path = self.folder / f"{stamp}.snapshot"
-        return Projection(self._write(path, f"{__version__} {stamp}", arrays), stamp)
+        return Projection(self._write(path, f"{_CODE_VERSION} {stamp}", arrays), stamp)
 
     def keep_only(self, is_current: Callable[[str], bool]) -> None:
         """Remove every file whose stamp, its name up to the first dot, is not current."""

@@ -1,5 +1,6 @@
 """A snapshot that follows a store: what a local file and a remote database have in common."""
 
+import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -99,5 +100,8 @@ class LiveGraph(ABC):
 
     @contextmanager
     def _paused(self) -> Iterator[None]:
-        with self.refresher.paused(), self._lock:
+        parent = os.getpid()
+        with self._lock:
             yield
+        if os.getpid() != parent:
+            self.refresher.restart_in_child()

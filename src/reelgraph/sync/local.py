@@ -7,12 +7,14 @@ tells the other processes to load the new projection.
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from reelgraph.domain.changes import Change, DeleteUser, digest
-from reelgraph.domain.errors import UnavailableError
+from reelgraph.domain.errors import StoreError, UnavailableError
 from reelgraph.domain.limits import Limits
+from reelgraph.runtime.forks import without_fork
 from reelgraph.snapshot import Projection, Snapshot
 from reelgraph.stores.sqlite.store import EMPTY, SqliteStore, Version
 from reelgraph.sync.cache import Cache
@@ -90,9 +92,13 @@ class LocalGraph(LiveGraph):
     def restore(self, backup: SqliteStore, announce: Callable[[list[str]], None]) -> None:
         """`announce` gets the users that only the backup has, before anything changes."""
         backup.check()
-        has_data = self.store.data_version() is not None
-        if has_data and (returning := backup.user_ids() - self.store.user_ids()):
-            announce(sorted(returning))
+        if self.store.data_version() is not None:
+            returning = backup.user_ids()
+            # If the file is too damaged to list its users, any of them may have been deleted.
+            with suppress(StoreError):
+                returning -= self.store.user_ids()
+            if returning:
+                announce(sorted(returning))
         with self.refresher.rebuilding():
             # Readers cannot replay a restore, so what they will need is cached first.
             self.refresher.learn(self.refresher.adopt(*self.cache.build(backup))[0])
@@ -123,7 +129,7 @@ class LocalGraph(LiveGraph):
     def _catch_up(self) -> _State:
         if isinstance(followed := self._follow(), _State):
             return followed
-        with self.refresher.job(), self._opening:
+        with without_fork(), self._opening:
             followed = self._follow()
             while not isinstance(followed, _State):
                 if self.store.data_version() is None:
@@ -146,9 +152,10 @@ class LocalGraph(LiveGraph):
                 return 0
             snapshot = state.snapshot
             if log.imported:
-                # An import holds the lock until its projection is ready, unless it has died.
+                # An import holds the lock until its projection is ready. If it has died, a running
+                # program refreshes in the background, and one that is starting does so now.
                 with self.cache.lock("refresh", wait=False) as is_free:
-                    if is_free:
+                    if is_free and not self._state:
                         return log.imported
                 snapshot = replace(snapshot, is_stale=True)
             if fresh and self._state:
@@ -159,14 +166,16 @@ class LocalGraph(LiveGraph):
             return self._state
 
     def _unerased(self) -> set[str]:
-        return self.store.unerased()
+        return set(self.store.unerased())
 
     def _erase(self, user: str, is_stored: bool) -> None:
         if is_stored:
             self.store.apply([DeleteUser(user)])
-        self.refresher.refresh()
         deadline = time.monotonic() + ERASE_SECONDS
-        while digest(user) in self.store.unerased():
+        while (version := self.store.unerased().get(digest(user))) is not None:
+            self.refresher.refresh(version)
+            if digest(user) not in self.store.unerased():
+                return
             if time.monotonic() > deadline:
                 raise UnavailableError(
                     f"The user is in no answer any more, but another program is reading"
@@ -174,9 +183,11 @@ class LocalGraph(LiveGraph):
                     " them again when that program is done."
                 )
             time.sleep(_RETRY_SECONDS)
-            self.refresher.refresh()
 
     def _finish_deletions(self) -> set[str]:
-        if unerased := self.store.unerased():
-            self.refresher.try_refresh(wait=False)
-        return unerased
+        # A damaged file must still open, so that it can be restored.
+        with suppress(StoreError):
+            if unerased := self.store.unerased():
+                self.refresher.try_refresh(max(unerased.values()), wait=False)
+            return set(unerased)
+        return set()

@@ -1,17 +1,16 @@
 """When a graph is projected again and its item tables are fitted, and where that work runs.
 
 Nothing else decides that. A read never does this work and never waits for it, unless there is
-nothing to answer from: no projection at all, or no table for the method that it names.
+nothing to answer from: no projection at all, or none of its tables for the method that it names.
 
 Locks are taken in this order: the cache's "refresh", its "snapshot" or a table's, the store's.
 """
 
 import logging
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,6 +18,7 @@ from reelgraph.domain.errors import ReelgraphError, StoreError, UnavailableError
 from reelgraph.domain.limits import Limits
 from reelgraph.domain.records import Settings
 from reelgraph.runtime.background import Child, Task
+from reelgraph.runtime.forks import without_fork
 from reelgraph.snapshot import Projection, Snapshot, TableSpec
 from reelgraph.snapshot.rows import Rows
 from reelgraph.sync.cache import Cache, Origin
@@ -84,6 +84,11 @@ class Refresher:
         self._is_forked = self._has_written = False
         self._start()
 
+    def restart_in_child(self) -> None:
+        """A fork copies no thread."""
+        self._is_forked, self._has_written = True, False
+        self._start()
+
     def _start(self) -> None:
         self._refreshing = Task("reelgraph-refresh", self._refresh_in_background)
         self._pairing = Task("reelgraph-recent", self._update_recent_pairs)
@@ -91,9 +96,6 @@ class Refresher:
         self._fitter = ThreadPoolExecutor(1, "reelgraph-fit")
         self._fits: dict[tuple[str, str], _Fit] = {}
         self._fits_lock = threading.Lock()
-        # The thread of each job that is under way, so that a fork can wait for them.
-        self._jobs: list[int] = []
-        self._jobs_changed = threading.Condition()
 
     # What the live graph reports
 
@@ -133,14 +135,21 @@ class Refresher:
 
     # Refreshing
 
-    def refresh(self, wait: bool = True) -> None:
-        """Learn from every write made before this call. Callers that overlap share the work."""
-        self._renew(self._graph.now(), wait)
+    def refresh(self, since: float | None = None, wait: bool = True) -> bool:
+        """Learn from the writes up to `since`, or up to now. Callers that overlap share the work.
 
-    def try_refresh(self, wait: bool = True) -> None:
+        Without `wait`, returns False at once if a refresh is under way.
+        """
+        since = self._graph.now() if since is None else since
+        with without_fork(), self._graph.cache.lock("refresh", wait) as is_free:
+            if is_free:
+                self._graph.renew(since)
+        return is_free
+
+    def try_refresh(self, since: float | None = None, wait: bool = True) -> None:
         """For a caller whose own work is done, and must not seem to have failed."""
         try:
-            self.refresh(wait)
+            self.refresh(since, wait)
         except ReelgraphError as error:
             _log.warning("The item tables were not refreshed. %s", error)
 
@@ -150,23 +159,21 @@ class Refresher:
 
         Until then the lock tells readers to go on with the projection that they have.
         """
-        with self.job(), self._graph.cache.lock("refresh"):
+        with without_fork(), self._graph.cache.lock("refresh"):
             yield
             self._graph.renew(self._graph.now())
 
-    def _renew(self, since: float, wait: bool = True) -> None:
-        with self.job(), self._graph.cache.lock("refresh", wait) as is_free:
-            if is_free:
-                self._graph.renew(since)
-
     def _refresh_in_background(self) -> None:
-        # A database that is away is reported to those who ask, and tried again later.
-        with suppress(UnavailableError):
-            if (since := self._graph.behind_since()) is not None:
-                self._renew(since)
+        try:
+            since = self._graph.behind_since()
+            if since is not None and not self.refresh(since, wait=False):
+                self.check_soon()
+        except UnavailableError:
+            # A database that is away is reported to those who ask.
+            self.check_later()
 
     def _update_recent_pairs(self) -> None:
-        with self.job():
+        with without_fork():
             if snapshot := self._graph.latest:
                 recent, projection = self._training.recent_pairs(snapshot), snapshot.projection
                 self._graph.amend(
@@ -203,7 +210,7 @@ class Refresher:
 
     def _fit(self, projection: Projection, spec: TableSpec, child: Child) -> Rows:
         cache = self._graph.cache
-        with self.job():
+        with without_fork():
             if table := cache.cached_table(projection, spec):
                 return table
             if self._limits and self._needs_process(self._graph.latest):
@@ -248,31 +255,6 @@ class Refresher:
             child.call(function, *arguments)
         except ChildProcessError as error:
             raise StoreError(f"The graph could not be refreshed. {error}") from None
-
-    # Forks
-
-    @contextmanager
-    def job(self) -> Iterator[None]:
-        """Marks work that holds locks or connections, which must not cross a fork."""
-        with self._jobs_changed:
-            self._jobs.append(thread := threading.get_ident())
-        try:
-            yield
-        finally:
-            with self._jobs_changed:
-                self._jobs.remove(thread)
-                self._jobs_changed.notify_all()
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Waits for other threads' jobs, and lets none start. A forked child gets new threads."""
-        parent, mine = os.getpid(), {threading.get_ident()}
-        with self._jobs_changed:
-            self._jobs_changed.wait_for(lambda: mine.issuperset(self._jobs))
-            yield
-        if os.getpid() != parent:
-            self._is_forked, self._has_written = True, False
-            self._start()
 
 
 def _project(

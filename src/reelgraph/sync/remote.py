@@ -29,6 +29,7 @@ from reelgraph.domain.changes import (
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.limits import Limits
 from reelgraph.domain.records import Settings
+from reelgraph.runtime.forks import without_fork
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.texts import Ids
 from reelgraph.sync.live import LiveGraph
@@ -168,7 +169,7 @@ class RemoteGraph(LiveGraph):
 
     @contextmanager
     def _catching_up(self) -> Iterator[None]:
-        with self.refresher.job(), self._catch_up_lock:
+        with without_fork(), self._catch_up_lock:
             yield
 
     @contextmanager

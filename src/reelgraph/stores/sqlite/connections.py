@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from reelgraph.domain.errors import StoreError, UnavailableError
-from reelgraph.runtime.forks import around_forks
+from reelgraph.runtime.forks import around_forks, without_fork
 
 APPLICATION_ID = int.from_bytes(b"Reel", "big")
 FORMAT = 1
@@ -72,7 +72,7 @@ class SqliteFile:
     @contextmanager
     def reading_at_length(self) -> Iterator[sqlite3.Connection]:
         """A consistent read on a connection of its own, which holds up nobody."""
-        with self._naming_failures(), closing(self._connect()) as connection:
+        with without_fork(), self._naming_failures(), closing(self._connect()) as connection:
             connection.execute("BEGIN")
             yield connection
 

@@ -131,10 +131,10 @@ class SqliteStore:
                 db.execute("DELETE FROM log WHERE version <= ?", (version.number,))
                 db.execute("INSERT INTO log VALUES (?, ?, ?)", (*version, unerased))
 
-    def unerased(self) -> set[str]:
-        """The digests of deleted users who may still be in the file or its cache."""
+    def unerased(self) -> dict[str, int]:
+        """The digests of deleted users who may still be in the file or its cache, with versions."""
         if self.data_version() is None:
-            return set()
+            return {}
         with self._file.reading() as db:
             return _unerased(db, _newest(db).number)
 
@@ -188,15 +188,15 @@ def _newest(db: sqlite3.Connection) -> Version:
     return Version(*db.execute("SELECT max(version), token FROM log").fetchone())
 
 
-def _unerased(db: sqlite3.Connection, up_to: int) -> set[str]:
+def _unerased(db: sqlite3.Connection, up_to: int) -> dict[str, int]:
     rows = db.execute(
-        "SELECT version = (SELECT min(version) FROM log), changes FROM log"
+        "SELECT version, version = (SELECT min(version) FROM log), changes FROM log"
         f" WHERE version <= ? AND {_HAS_DELETION}",
         (up_to,),
     )
     return {
-        change.user if is_first else digest(change.user)
-        for is_first, text in rows
+        change.user if is_first else digest(change.user): version
+        for version, is_first, text in rows
         for change in decode(text)
         if isinstance(change, DeleteUser)
     }
