@@ -3,7 +3,7 @@
 import pytest
 
 from reelgraph import InputError
-from reelgraph.batch import MAX_THREADS
+from reelgraph.batch.writer import MAX_THREADS
 from reelgraph.drawing.subjects import MAX_DRAWN
 from reelgraph.evaluation.experiment import MAX_N
 from reelgraph.search.links import MAX_DEPTH
