@@ -1,13 +1,14 @@
 """The writes that a store accepts and that a snapshot replays."""
 
 import json
-import math
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias, get_args
 
-from reelgraph.domain.records import NO_TIME, Credit, latest_time
+from reelgraph.domain.attributes import Link, Value
+from reelgraph.domain.records import latest_time
 
 
 class Rate(NamedTuple):
@@ -19,37 +20,38 @@ class Rate(NamedTuple):
 
     user: str
     item: str
-    rating: float | None
+    rating: float
     timestamp: int | None
     is_dated: bool = False
 
-    def overrules(self, rating: float | None, timestamp: int | None) -> bool:
-        """Whether this replaces the stored rating of the same user and item.
-
-        A rating beats a plain interaction, and of two of a kind the later wins.
-        """
-        if (self.rating is None) != (rating is None):
-            return rating is None
+    def overrules(self, timestamp: int | None) -> bool:
+        """Whether this replaces the same user's rating of the item, which was made at that time."""
         if not self.is_dated or self.timestamp is None or timestamp is None:
             return True
         return not self.timestamp < timestamp <= latest_time()
 
-    def as_numbers(self) -> tuple[float, int]:
-        """Rating and time as arrays hold them."""
-        return (
-            math.nan if self.rating is None else self.rating,
-            NO_TIME if self.timestamp is None else self.timestamp,
-        )
 
+class Record(NamedTuple):
+    """Add an event that is not a rating. Adds the user if new; the item must exist.
 
-def from_numbers(rating: float, time: int) -> tuple[float | None, int | None]:
-    """The reverse of `Rate.as_numbers`."""
-    return None if math.isnan(rating) else rating, None if time == NO_TIME else time
+    A store skips it if the user has an event with the same `id` or, with none, an equal event.
+    """
 
-
-class Unrate(NamedTuple):
     user: str
     item: str
+    event: str
+    value: float | None = None
+    timestamp: int | None = None
+    session: str | None = None
+    id: str | None = None
+
+
+class Forget(NamedTuple):
+    """Remove a user's events of one type with an item, or of all. "rating" is a type too."""
+
+    user: str
+    item: str
+    event: str | None = None
 
 
 class PutUser(NamedTuple):
@@ -58,24 +60,23 @@ class PutUser(NamedTuple):
 
 
 class DeleteUser(NamedTuple):
-    """Remove a user with their ratings and tags."""
+    """Remove a user with their ratings, events and tags."""
 
     user: str
 
 
 class PutItem(NamedTuple):
-    """Add an item or replace its description. Its ratings, tags and hidden mark stay.
+    """Add an item if it is new, and set the `fields` and `attributes` that are named.
 
-    Credits are in billing order. A person who is already known keeps their name.
+    Fields are those of `attributes.FIELDS`, and None clears either kind. If `is_whole`, the other
+    attributes are withdrawn. Events, users' tags and the hidden mark stay, and a node that is
+    already known keeps its name.
     """
 
     item: str
-    title: str | None = None
-    year: int | None = None
-    genres: Sequence[str] = ()
-    credits: Sequence[Credit] = ()
-    imdb_id: str | None = None
-    tmdb_id: str | None = None
+    fields: Mapping[str, Any] = MappingProxyType({})
+    attributes: Mapping[str, Value] = MappingProxyType({})
+    is_whole: bool = False
 
 
 class HideItem(NamedTuple):
@@ -84,52 +85,46 @@ class HideItem(NamedTuple):
 
 
 class DeleteItem(NamedTuple):
-    """Remove an item with its ratings, genres, credits and tags."""
+    """Remove an item with its ratings, events, attributes and tags."""
 
     item: str
 
 
 class Configure(NamedTuple):
-    """Set one field of `Settings`."""
+    """Set one of the entries of `Settings.entries`. None removes it."""
 
     name: str
     value: Any
 
 
-Change: TypeAlias = (
-    Rate | Unrate | PutUser | DeleteUser | PutItem | HideItem | DeleteItem | Configure
-)
+Feedback: TypeAlias = Rate | Record | Forget
+Change: TypeAlias = Feedback | PutUser | DeleteUser | PutItem | HideItem | DeleteItem | Configure
 
 _KINDS = {kind.__name__: kind for kind in get_args(Change)}
 
 
 def runs(changes: Sequence[Change]) -> Iterator[list[Any]]:
-    """The changes in order, with neighbours of one kind in one list. Unrate is a kind of Rate."""
-    for _, run in groupby(
-        changes, lambda change: isinstance(change, Rate | Unrate) or type(change)
-    ):
+    """The changes in order, with neighbours of one kind in one list. All feedback is one kind."""
+    for _, run in groupby(changes, lambda change: isinstance(change, Feedback) or type(change)):
         yield list(run)
 
 
 def encode(changes: Sequence[Change]) -> str:
     """The stored form of changes: class names and field order are part of the file format."""
-    # Only ratings that took effect are logged, so `is_dated` has served its purpose.
-    return json.dumps(
-        [
-            [type(change).__name__, *(change[:-1] if isinstance(change, Rate) else change)]
-            for change in changes
-        ]
-    )
+    return json.dumps([[type(change).__name__, *change] for change in changes], default=dict)
 
 
 def decode(text: str) -> list[Change]:
     changes = [_KINDS[kind](*fields) for kind, *fields in json.loads(text)]
-    return [
-        change._replace(credits=[Credit(*credit) for credit in change.credits])
-        if isinstance(change, PutItem)
-        else change
-        for change in changes
-    ]
+    return [_with_links(each) if isinstance(each, PutItem) else each for each in changes]
+
+
+def _with_links(put: PutItem) -> PutItem:
+    attributes = {
+        name: [Link(*link) for link in value] if isinstance(value, list) else value
+        for name, value in put.attributes.items()
+    }
+    return put._replace(attributes=attributes)
 
 
 def digest(user: str) -> str:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Collection, Iterable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from numbers import Integral, Real
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 from reelgraph.domain.errors import InputError, suggest
 from reelgraph.domain.records import (
     MAX_ID_LENGTH,
+    MAX_TIMESTAMP,
     MIN_TIMESTAMP,
     Scale,
     as_id,
@@ -99,22 +100,38 @@ def rating(given: object, scale: Scale | None) -> float | None:
 
 
 def timestamp(given: object) -> int:
-    """Whole seconds since 1970. A datetime without a zone is in UTC."""
-    is_date = isinstance(given, datetime)
-    if isinstance(given, datetime):
-        seconds = given.replace(tzinfo=given.tzinfo or UTC).timestamp()
+    """Whole seconds since 1970, from a date, ISO text, or seconds or a finer unit since then.
+
+    A time without a zone is in UTC.
+    """
+    seconds = as_number(given)
+    if math.isnan(seconds):
+        moment = as_datetime(given)
+        seconds = moment.timestamp() if moment else math.nan
     else:
-        seconds = as_number(given)
+        while seconds > MAX_TIMESTAMP:
+            seconds /= 1000
     if not seconds >= MIN_TIMESTAMP:
         raise InputError(
-            f"A timestamp must be a datetime or seconds since 1970, not {given!r}.", "timestamp"
+            f"A timestamp must be a date, ISO text, or seconds since 1970, not {given!r}.",
+            "timestamp",
         )
     if seconds > latest_time():
-        why = why_too_late(math.inf if is_date else seconds)
+        why = why_too_late(seconds if seconds == as_number(given) else math.inf)
         raise InputError(
             f"The timestamp {given} {why}. Give a date, or seconds since 1970.", "timestamp"
         )
     return math.floor(seconds)
+
+
+def as_datetime(given: object) -> datetime | None:
+    """A date or its ISO text, in UTC. None for anything else."""
+    try:
+        text = given.isoformat() if isinstance(given, date) else given
+        moment = datetime.fromisoformat(text.strip())  # type: ignore[attr-defined]
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, TypeError, AttributeError, OverflowError):
+        return None
 
 
 def output_path(given: str | os.PathLike[str], field: str, endings: Collection[str] = ()) -> Path:

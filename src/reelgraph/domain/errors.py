@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 class ReelgraphError(Exception):
-    """Projection of every error that a user can cause."""
+    """The base of every error that a user can cause."""
 
 
 class InputError(ReelgraphError):
@@ -32,7 +32,9 @@ class UnknownUserError(NotFoundError):
         super().__init__(user)
 
     def __str__(self) -> str:
-        return f"Unknown user {self.args[0]!r}. Check the id; a first rating adds a new user."
+        return (
+            f"Unknown user {self.args[0]!r}. Check the id; a first rating or event adds a new user."
+        )
 
 
 class UnknownItemError(NotFoundError):

@@ -4,14 +4,12 @@ import math
 import time
 from collections.abc import Mapping
 from numbers import Integral
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from types import MappingProxyType
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from reelgraph.domain.errors import InputError
 
 Id: TypeAlias = str | int
-CreditJob: TypeAlias = Literal["actor", "director"]
-FeatureKind: TypeAlias = Literal["genre", "actor", "director", "tag"]
-ReasonKind: TypeAlias = Literal["user", "item", FeatureKind, "popularity", "remainder"]
 
 MAX_ID_LENGTH = 1_000
 # Seconds since 1970 for the years 1 to 9999. Milliseconds since 1978 lie beyond them.
@@ -91,17 +89,45 @@ LIKED_ABOVE_STARS = 3.0
 
 
 class Settings(NamedTuple):
-    """What a database knows about its own data. Stores keep each field as JSON, by name."""
+    """What a database knows about its own data.
+
+    `event_types` has the readings that users stated, and `relations` is the graph's profile.
+    """
 
     scale: Scale | None = None
     default_method: str | None = None
     default_options: Mapping[str, Any] | None = None
     synthetic: bool = False
+    event_types: Mapping[str, str] | None = None
+    relations: Mapping[str, Any] | None = None
 
     @classmethod
-    def of(cls, values: Mapping[str, Any]) -> Self:
-        scale = values.get("scale")
-        return cls(**{**values, "scale": Scale(*scale) if scale else None})
+    def of(cls, entries: Mapping[str, Any]) -> Self:
+        """From `entries`, or from the fields by name."""
+        fields: dict[str, Any] = {}
+        for name, value in entries.items():
+            field, is_part, key = name.partition(".")
+            if value is not None:
+                fields[field] = {**fields.get(field, {}), key: value} if is_part else value
+        scale = fields.get("scale")
+        return cls(**{**fields, "scale": Scale(*scale) if scale else None})
+
+    def entries(self) -> dict[str, Any]:
+        """What is set, as stores keep it: JSON by name.
+
+        Each event type and relation has an entry, as in `relations.brand`, so that two writers who
+        add one each do not undo each other.
+        """
+        fields = self._asdict()
+        parts = {
+            f"{field}.{key}": value
+            for field in ("event_types", "relations")
+            for key, value in (fields.pop(field) or {}).items()
+        }
+        return {name: value for name, value in fields.items() if value} | parts
+
+    def updated(self, entries: Mapping[str, Any]) -> Self:
+        return self.of({**self.entries(), **entries})
 
 
 class Rating(NamedTuple):
@@ -113,15 +139,31 @@ class Rating(NamedTuple):
     timestamp: int | None
 
 
+class Event(NamedTuple):
+    """Something that a user did. A rating has the type "rating", and is its `value`."""
+
+    item: str
+    title: str
+    event: str
+    value: float | None
+    timestamp: int | None
+    session: str | None = None
+    id: str | None = None
+
+
 class Credit(NamedTuple):
     person: str
     name: str
-    job: CreditJob
+    job: str
     role: str | None = None
 
 
 class Item(NamedTuple):
-    """Everything known about an item. Directors come first, then actors in billing order."""
+    """Everything known about an item. `ratings` counts the users who rated or chose it.
+
+    In `credits`, directors come first, then actors in billing order. `attributes` has the names of
+    the nodes that it links to, and its other values.
+    """
 
     item: str
     title: str
@@ -134,10 +176,32 @@ class Item(NamedTuple):
     hidden: bool
     ratings: int
     mean_rating: float | None
+    attributes: Mapping[str, Any] = MappingProxyType({})
+
+
+class LinkedItem(NamedTuple):
+    """An item of a node, by that `relation`. `ratings` counts the users who rated or chose it."""
+
+    item: str
+    title: str
+    relation: str
+    role: str | None
+    year: int | None
+    ratings: int
+
+
+class Node(NamedTuple):
+    """Something that items share, such as a brand or a person. Its best known items come first."""
+
+    relation: str
+    node: str
+    name: str
+    total: int
+    items: tuple[LinkedItem, ...]
 
 
 class Favourite(NamedTuple):
-    """A genre or person, with how many of their items a user liked."""
+    """A linked node, with how many of its items a user liked."""
 
     name: str
     liked: int
@@ -151,17 +215,20 @@ class User(NamedTuple):
     genres: tuple[Favourite, ...] = ()
     actors: tuple[Favourite, ...] = ()
     directors: tuple[Favourite, ...] = ()
+    # The favourites in every relation that has some.
+    favourites: Mapping[str, tuple[Favourite, ...]] | None = None
 
 
 class Reason(NamedTuple):
     """One part of a score.
 
-    `source` is the id of a similar user, of an item I rated, or of a genre, person or tag.
+    `kind` is "user", "item", "popularity", "remainder", or the name of a relation. `source` is the
+    id of a similar user, of one of my items, or of a linked node.
     `rating` is that user's rating of the item explained, or my rating of the source item.
     `weight` is the source's own: for a user, the correlation or distance.
     """
 
-    kind: ReasonKind
+    kind: str
     source: str | None
     name: str | None
     contribution: float
@@ -222,7 +289,25 @@ class Match(NamedTuple):
     ratings: int
 
 
+class EventType(NamedTuple):
+    """How many events have a type, and how they are read."""
+
+    event: str
+    events: int
+    reading: str
+
+
+class Attribute(NamedTuple):
+    """`kind` is "link", "number", "flag", "date" or "text". `items` counts those that have it."""
+
+    name: str
+    kind: str
+    items: int
+
+
 class Stats(NamedTuple):
+    """`ratings` counts the pairs of a user and an item that they rated or chose."""
+
     users: int
     items: int
     ratings: int
@@ -233,3 +318,6 @@ class Stats(NamedTuple):
     scale: Scale | None
     default_method: str
     synthetic: bool
+    events: int = 0
+    event_types: tuple[EventType, ...] = ()
+    attributes: tuple[Attribute, ...] = ()

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
@@ -15,7 +15,8 @@ Record = TypeVar("Record", bound=NamedTuple)
 def plain(value: Any) -> Any:
     """Records as dicts and tuples as lists, all the way down."""
     if not isinstance(value, tuple | list):
-        return value
+        is_mapping = not isinstance(value, str | float | int | None) and isinstance(value, Mapping)
+        return {key: plain(part) for key, part in value.items()} if is_mapping else value
     parts = [plain(part) for part in value]
     return dict(zip(value._fields, parts, strict=True)) if hasattr(value, "_fields") else parts
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from reelgraph.domain.changes import Change
+from reelgraph.domain.changes import Change, Record
 
 if TYPE_CHECKING:
     from reelgraph.domain.dataset import Dataset, GraphView
@@ -21,18 +21,22 @@ class Store(Protocol):
     def view(self) -> "GraphView":
         """For looking up some rows, at no more cost than `read`."""
 
-    def add(self, dataset: "Dataset") -> None:
-        """Merge a dataset in. `Rate.overrules` says which of two ratings counts.
+    def events(self, user: str) -> list[Record]:
+        """A user's events in no set order, with each rating as one of the type "rating"."""
 
-        Elsewhere, nulls keep what is there. Settings that differ from their defaults are
-        stored too. Adding twice equals adding once.
+    def add(self, dataset: "Dataset") -> None:
+        """Merge a dataset in. `Rate` and `Record` say which ratings and events are skipped.
+
+        The rows for one attribute of an item take the place of the stored ones. Elsewhere, nulls
+        keep what is there. The entries of its settings are stored too. Adding twice equals adding
+        once.
         """
 
     def apply(self, changes: Sequence[Change]) -> list[Change]:
         """Make all the changes, in order and durably, or none. Returns those that took effect.
 
-        Rating or hiding an item that is not stored raises `UnknownItemError`. Removing something
-        that is not there does nothing.
+        A rating, event or hiding of an item that is not stored raises `UnknownItemError`. Removing
+        something that is not there does nothing.
         """
 
     def close(self) -> None: ...
