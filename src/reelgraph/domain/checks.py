@@ -113,7 +113,8 @@ def timestamp(given: object) -> int:
             seconds /= 1000
     if not seconds >= MIN_TIMESTAMP:
         raise InputError(
-            f"A timestamp must be a date, ISO text, or seconds since 1970, not {given!r}.",
+            "A timestamp must be a date or time such as 2024-03-31T18:30, or seconds since 1970,"
+            f" not {given!r}.",
             "timestamp",
         )
     if seconds > latest_time():

@@ -130,6 +130,19 @@ class Settings(NamedTuple):
         return self.of({**self.entries(), **entries})
 
 
+class Configuration(NamedTuple):
+    """The settings in force, whether they were stated or are the usual ones.
+
+    `event_types` has the reading of each type, and `relations` the phrase of each link.
+    """
+
+    scale: Scale | None
+    default_method: str
+    default_options: Mapping[str, Any]
+    event_types: Mapping[str, str]
+    relations: Mapping[str, str]
+
+
 class Rating(NamedTuple):
     """One of a user's ratings. A plain interaction has no `rating`."""
 
