@@ -18,6 +18,7 @@ PARTS = {
         targets.one_shot,
         targets.batch,
         targets.http,
+        targets.http_events,
         freshness.small_graph,
         freshness.small_import,
         freshness.waiting,

@@ -1,4 +1,5 @@
-"""The service under wrk: beside an empty route, and while ratings are being written.
+"""The service under wrk: beside an empty route, and while ratings are being written. And the
+rate at which it takes events.
 
 python -m benchmarks.service DATABASE
 """
@@ -6,6 +7,7 @@ python -m benchmarks.service DATABASE
 import json
 import random
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -13,6 +15,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
@@ -22,11 +25,13 @@ from urllib.parse import quote
 import psutil
 
 import reelgraph
+from benchmarks.timing import seconds_of
 from tests.server.running import running
 
 WRITES_PER_SECOND = 200
 WRITERS = 8
 CONNECTIONS = 16
+EVENTS_PER_REQUEST = 100
 
 # Both sides run this script, so wrk does the same work for each.
 _SCRIPT = """
@@ -101,6 +106,54 @@ def measure(db: Path, seconds: int = 10, rounds: int = 3, workers: int = 1) -> d
         "lost": lost,
         "worker_peak_mb": peak / 1e6,
     }
+
+
+def measure_events(db: Path, requests: int = 100, rounds: int = 5) -> dict[str, float]:
+    """Events per second from one client, and into bare SQLite: medians of alternating rounds.
+
+    One bare table has a key, which storing each event once needs. The other only appends.
+    """
+    with tempfile.TemporaryDirectory() as name:
+        copy = _copy(Path(db), Path(name))
+        _, pairs = _plan(copy, rounds * requests * EVENTS_PER_REQUEST)
+        start, fields = int(time.time()) - len(pairs), ("user", "item", "event", "timestamp")
+        rows = [(user, item, "view", start + at) for at, (user, item, _) in enumerate(pairs)]
+        parts = [
+            rows[at : at + EVENTS_PER_REQUEST] for at in range(0, len(rows), EVENTS_PER_REQUEST)
+        ]
+        bodies = [
+            json.dumps({"events": [dict(zip(fields, row, strict=True)) for row in part]}).encode()
+            for part in parts
+        ]
+        with (
+            running(copy) as server,
+            closing(HTTPConnection(server.url.removeprefix("http://"))) as client,
+            closing(sqlite3.connect(Path(name, "bare.db"))) as bare,
+        ):
+            bare.executescript(
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON;"
+                "CREATE TABLE appended (user, item, event, time);"
+                "CREATE TABLE keyed (user, item, event, time,"
+                " PRIMARY KEY (user, item, event, time)) WITHOUT ROWID"
+            )
+
+            def post(number: int) -> None:
+                headers = {"Content-Type": "application/json"}
+                client.request("POST", "/api/events", bodies[number], headers)
+                assert json.load(client.getresponse())["stored"] == EVENTS_PER_REQUEST
+
+            def insert(table: str, number: int) -> None:
+                with bare:
+                    bare.executemany(f"INSERT INTO {table} VALUES (?, ?, ?, ?)", parts[number])
+
+            inserts = {table: partial(insert, table) for table in ("keyed", "appended")}
+            writers = {"posted": post, **inserts}
+            rates: dict[str, list[float]] = {kind: [] for kind in writers}
+            for part in range(rounds):
+                for kind, write in writers.items():
+                    seconds = sum(seconds_of(write, part * requests + n) for n in range(requests))
+                    rates[kind].append(requests * EVENTS_PER_REQUEST / seconds)
+    return {f"{kind}_per_second": median(found) for kind, found in rates.items()}
 
 
 def _copy(db: Path, folder: Path) -> Path:
@@ -185,4 +238,4 @@ class _PeakMemory:
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(Path(sys.argv[1])), indent=2))
+    print(json.dumps(measure(Path(sys.argv[1])) | measure_events(Path(sys.argv[1])), indent=2))

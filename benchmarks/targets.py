@@ -165,3 +165,18 @@ def http(data: Subject) -> Iterator[Row]:
     yield Row(what, str(faults), "", "", "", "0", faults == 0)
     if data.large:
         yield below("Memory of that worker", found["worker_peak_mb"] / 1e3, "GB", 1)
+
+
+def http_events(data: Subject) -> Iterator[Row]:
+    data.graph.stats()
+    found = service.measure_events(data.db)
+    ours, what = found["posted_per_second"], "`POST /api/events`, 100 a request"
+    for table, peer, target in (
+        ("keyed", "Bare durable inserts, 100 a commit", 0.25),
+        ("appended", "The same, into a table with no key", None),
+    ):
+        theirs = found[f"{table}_per_second"]
+        wanted, met = (f"{target:.0%}", ours / theirs >= target) if target else ("", None)
+        yield Row(
+            what, f"{ours:,.0f}/s", peer, f"{theirs:,.0f}/s", f"{ours / theirs:.0%}", wanted, met
+        )

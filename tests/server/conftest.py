@@ -7,6 +7,7 @@ from tests.server.running import running
 from tests.support import graph_of
 
 GENRES = ("Comedy", "Drama", "Horror")
+BRANDS = ("Acme", "Zeta", "A/B, Inc.", "Örn")
 
 
 def make_database(path):
@@ -26,6 +27,7 @@ def make_database(path):
                 genres=GENRES[item % 3],
                 directors=f"Director {item % 7}",
                 actors=[f"Actor {item % 11}"],
+                attributes={"brand": BRANDS[item % 4], "price": item / 2, "in_stock": item % 5 > 0},
                 replace=True,
             )
         graph.refresh()

@@ -26,7 +26,13 @@ def problem(response):
         (f"{LIST}?method=best", 422, "method"),
         (f"{LIST}?method=popular&threshold=3", 422, "threshold"),
         (f"{LIST}?method=pearson&neighbors=many", 422, "neighbors"),
-        (f"{LIST}?exclude=nothing", 404, "item"),
+        (f"{LIST}?where=price", 422, "where"),
+        (f"{LIST}?where=colour=red", 422, "where"),
+        (f"{LIST}?where=price<cheap", 422, "where"),
+        (f"{LIST}?boost=brand=Acme", 422, "boost"),
+        ("/api/nodes/colour/red", 422, "relation"),
+        ("/api/nodes/brand/Nobody", 404, None),
+        ("/api/users/nobody/events", 404, "user"),
         ("/api/users/nobody/recommendations", 404, "user"),
         ("/api/users/%ff/recommendations", 422, "user"),
         ("/api/items/1?n=3", 422, "n"),
@@ -48,7 +54,8 @@ def test_bad_reads(http, path, status, field):
         (b'{"rating": true}', "rating"),
         (b"{}", "rating"),
         (b'{"rating": 4, "stars": 4}', "stars"),
-        (b'{"rating": 4, "timestamp": 1700000000000}', "timestamp"),
+        (b'{"rating": 4, "timestamp": 99999999999}', "timestamp"),
+        (b'{"rating": 4, "timestamp": "yesterday"}', "timestamp"),
         (b'{"rating": 4', "body"),
         (b'{"rating": "\xff"}', "body"),
         (b"[4]", "body"),
@@ -82,6 +89,24 @@ def test_a_body_past_the_limit(http, wrap):
 def test_a_history_past_the_limit(http):
     ratings = dict.fromkeys(range(config.MAX_RATINGS + 1), 4)
     assert problem(http.post("/api/recommendations", json={"ratings": ratings})) == (422, "ratings")
+
+
+@pytest.mark.parametrize(
+    ("body", "field"),
+    [
+        ({}, "history"),
+        ({"history": [], "ratings": {}}, "history"),
+        ({"history": "1"}, "history"),
+        ({"history": [{"item": "1", "stars": 5}]}, "stars"),
+        ({"history": [["1"]]}, "history"),
+        ({"history": [], "among": [1.5]}, "among"),
+        ({"history": [], "boost": {"brand=Acme": "much"}}, "boost"),
+        ({"history": [], "boost": 2.5}, "boost"),
+    ],
+    ids=str,
+)
+def test_bad_visits(http, body, field):
+    assert problem(http.post("/api/recommendations", json=body)) == (422, field)
 
 
 def test_a_wrong_method(http):

@@ -84,9 +84,9 @@ def test_read_only_refuses_every_write(reader):
     refused = 0
     for path, operations in reader.get("/openapi.json").json()["paths"].items():
         for verb, operation in operations.items():
-            is_write = operation["tags"][0] in ("users", "items", "ratings", "about")
+            is_write = operation["tags"][0] in ("users", "items", "ratings", "events", "about")
             if verb != "get" and is_write and operation["operationId"] != "match_file":
                 response = reader.request(verb, path.format(user=1, item=1), json={})
                 assert response.json()["error"]["code"] == "read_only", (verb, path)
                 refused += 1
-    assert refused >= 10
+    assert refused >= 15

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 import reelgraph
+from reelgraph.domain import attributes
 from reelgraph.domain.limits import Limits
 from reelgraph.server import config
 from tests.server.running import running
@@ -45,6 +46,30 @@ def long_history(http, size):
     return http.post("/api/recommendations", json={"ratings": dict.fromkeys(range(1, size + 1), 4)})
 
 
+def many_events(http, size):
+    return http.post("/api/events", json={"events": [{"user": "busy", "item": "1"}] * size})
+
+
+def many_items(http, size):
+    rows = [{"item": item, "price": 1} for item in range(1, size + 1)]
+    return http.patch("/api/items", json={"items": rows})
+
+
+def many_attributes(http, size):
+    in_use = [each["name"] for each in http.get("/api/stats").json()["attributes"]]
+    others = size - sum(not name.startswith("extra") for name in in_use) - 1  # "tag" is known
+    attributes = {f"extra {number}": 1 for number in range(others)}
+    return http.patch("/api/items/2", json={"attributes": attributes})
+
+
+def listing(name, value):
+    return lambda http, size: http.post(LIST, json={name: [value] * size})
+
+
+def long_visit(http, size):
+    return http.post("/api/recommendations", json={"history": list(range(1, size + 1))})
+
+
 def export(size):
     row = b"Film 12,4,".ljust(4095, b"x") + b"\n"
     return (b"title,rating,review\n" + row * (size // len(row) - 1)).ljust(size, b"\n")
@@ -72,6 +97,13 @@ LIMITS = {
     "body": (long_body, config.MAX_JSON_BYTES, 413),
     "ratings": (many_ratings, config.MAX_RATINGS, 422),
     "history": (long_history, config.MAX_RATINGS, 422),
+    "events": (many_events, config.MAX_EVENTS, 422),
+    "items": (many_items, config.MAX_ITEMS, 422),
+    "attributes": (many_attributes, attributes.MAX_NAMES, 422),
+    "visit": (long_visit, config.MAX_EVENTS, 422),
+    "among": (listing("among", "1"), config.MAX_AMONG, 422),
+    "where": (listing("where", "price>0"), 50, 422),
+    "boost": (listing("boost", "price>0:1.01"), 50, 422),
     "upload": (long_upload, config.MAX_UPLOAD_BYTES, 413),
 }
 

@@ -9,6 +9,7 @@ from reelgraph.domain.results import Results, plain
 from reelgraph.methods.registry import METHODS
 
 VISIT = {"1": 5, "4": 4.5, "7": 5, "2": 1}
+HISTORY = ["7", {"item": 2, "event": "view"}, {"item": "1", "rating": 5, "timestamp": "2024-03-31"}]
 
 
 def same(response, expected):
@@ -29,6 +30,11 @@ def same(response, expected):
         {"n": 1000},
         {"genre": ["Comedy"], "exclude": ["3", "6"], "min_year": 1960, "include_rated": True},
         {"genre": ["Comedy", "Drama"]},
+        {"where": ["brand=Acme|Örn", "price<20", "in_stock=true"]},
+        {"among": [str(item) for item in range(50, 70)] + ["unknown"]},
+        {"among": [str(item) for item in range(50, 70)], "n": 10},
+        {"boost": ["brand=Zeta:3", "price>30:0.5"]},
+        {"exclude": ["unknown"]},
         {"why": True, "variety": 0.5},
         {"person": ["Director 1"], "hide_avoided": True},
         {"method": "paths", "threshold": "mean"},
@@ -38,16 +44,37 @@ def same(response, expected):
     ids=str,
 )
 def test_recommendations(reader, original, keywords):
-    same(
-        reader.get("/api/users/1/recommendations", params=keywords),
-        original.recommend("1", **keywords),
-    )
+    expected = original.recommend("1", **keywords)
+    same(reader.get("/api/users/1/recommendations", params=keywords), expected)
+    same(reader.post("/api/users/1/recommendations", json=keywords), expected)
+    expected = original.recommend(history=HISTORY, **keywords)
+    same(reader.post("/api/recommendations", json={"history": HISTORY, **keywords}), expected)
     expected = original.recommend(ratings=VISIT, **keywords)
     same(reader.post("/api/recommendations", params=keywords, json={"ratings": VISIT}), expected)
     same(reader.post("/api/recommendations", json={"ratings": VISIT, **keywords}), expected)
 
 
+@pytest.mark.parametrize(
+    "keywords",
+    [{}, {"among": []}, {"among": None}, {"among": [5, 6]}, {"boost": {"brand=Zeta": 3}}],
+    ids=str,
+)
+def test_what_only_a_body_can_say(reader, original, keywords):
+    same(
+        reader.post("/api/users/1/recommendations", json=keywords),
+        original.recommend(1, **keywords),
+    )
+    first_screen = original.recommend(history=[], **keywords)
+    same(reader.post("/api/recommendations", json={"history": [], **keywords}), first_screen)
+
+
 GETS = {
+    "/users/1/events?n=2&offset=1": lambda g: g.events("1", 2, offset=1),
+    "/users/1/explanations/4?boost=price>0:2": lambda g: g.explain("1", "4", boost={"price>0": 2}),
+    "/items/4/similar?where=price<9": lambda g: g.similar("4", where="price<9"),
+    "/nodes/brand/A%2FB,%20Inc.?n=3&offset=1": lambda g: g.node("brand", "A/B, Inc.", 3, offset=1),
+    "/nodes/director/Director%201": lambda g: g.node("director", "Director 1"),
+    "/settings": lambda g: g.settings(),
     "/users/1/avoid?min_shared=4": lambda g: g.avoid("1", min_shared=4),
     "/users/1/neighbors?n=3&opposite=true": lambda g: g.neighbors("1", 3, opposite=True),
     "/users/1/neighbors?method=closest": lambda g: g.neighbors("1", method="closest"),
@@ -72,12 +99,12 @@ GETS = {
     "/stats": lambda g: plain(g.stats()) | {"read_only": True},
 }
 POSTS = {
-    "/avoid?min_shared=2": lambda g: g.avoid(ratings=VISIT, min_shared=2),
-    "/neighbors?min_shared=2": lambda g: g.neighbors(ratings=VISIT, min_shared=2),
-    "/explanations/10": lambda g: g.explain(item="10", ratings=VISIT),
-    "/explanations/10/graph": lambda g: g.draw_explanation(item="10", ratings=VISIT).to_dict(),
-    "/comparisons/2": lambda g: g.compare(other="2", ratings=VISIT),
-    "/comparisons/2/graph": lambda g: g.draw_comparison(other="2", ratings=VISIT).to_dict(),
+    "/avoid?min_shared=2": lambda g, v: g.avoid(**v, min_shared=2),
+    "/neighbors?min_shared=2": lambda g, v: g.neighbors(**v, min_shared=2),
+    "/explanations/10": lambda g, v: g.explain(item="10", **v),
+    "/explanations/10/graph": lambda g, v: g.draw_explanation(item="10", **v).to_dict(),
+    "/comparisons/2": lambda g, v: g.compare(other="2", **v),
+    "/comparisons/2/graph": lambda g, v: g.draw_comparison(other="2", **v).to_dict(),
 }
 
 
@@ -94,9 +121,10 @@ def test_reads(reader, original, path):
     same(reader.get(f"/api{path}"), GETS[path](original))
 
 
+@pytest.mark.parametrize("visit", [{"ratings": VISIT}, {"history": HISTORY}], ids=min)
 @pytest.mark.parametrize("path", POSTS)
-def test_reads_for_a_visitor(reader, original, path):
-    same(reader.post(f"/api{path}", json={"ratings": VISIT}), POSTS[path](original))
+def test_reads_for_a_visitor(reader, original, path, visit):
+    same(reader.post(f"/api{path}", json=visit), POSTS[path](original, visit))
 
 
 @pytest.mark.parametrize("path", ["items/4", "users/1/explanations/4", "users/1/comparisons/2"])

@@ -19,6 +19,8 @@ KNOWN_IDS = """
 "path.user" = "1"
 "path.other" = "2"
 "path.item" = "4"
+"path.relation" = "brand"
+"path.name" = "Acme"
 """
 
 

@@ -69,17 +69,19 @@ def test_an_acknowledged_rating_survives_a_kill(new_db):
 @pytest.mark.parametrize("name", ["a/b", "é ü+", "100%", "%2F", "x/ratings", "what?#", "007"])
 def test_any_id_works_in_every_route(http, graph, name):
     part = quote(name, safe="")
-    assert http.post("/api/items", json={"item": name, "genres": ["Drama"]}).status_code == 201
+    described = {"item": name, "genres": ["Drama"], "attributes": {"brand": name}}
+    assert http.post("/api/items", json=described).status_code == 201
     for item in (part, "1"):
         assert http.put(f"/api/users/{part}/ratings/{item}", json={"rating": 5}).is_success
     assert {each.item for each in graph.ratings(name)} == {name, "1"}
     for path, operations in http.get("/openapi.json").json()["paths"].items():
-        url = path.format(user=part, item=part, other=part)
+        url = path.format(user=part, item=part, other=part, relation="brand", name=part)
         url += "?method=paths" if path.endswith("}/cypher") else ""
         if url != path and "get" in operations:
             assert http.get(url).status_code == 200, url
         elif url != path and "post" in operations and "uploads" not in path:
             assert http.post(url, json={"ratings": {name: 4}}).status_code == 200, url
+    assert http.delete(f"/api/users/{part}/events/1").status_code == 204
     assert http.delete(f"/api/users/{part}/ratings/{part}").status_code == 204
     assert http.delete(f"/api/users/{part}").status_code == 204
     assert http.delete(f"/api/items/{part}").status_code == 204

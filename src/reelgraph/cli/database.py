@@ -7,12 +7,18 @@ from typing import Annotated, Any
 import typer
 
 from reelgraph.cli import parameters as p
-from reelgraph.cli.output import Format, note, show_record
+from reelgraph.cli.output import Format, note, print_section, show_record
+from reelgraph.domain.events import READINGS, reading_of
+from reelgraph.domain.events import event_type as type_name
+from reelgraph.domain.records import Configuration
 from reelgraph.methods.registry import METHODS
-from reelgraph.recommender import Recommender, returning_users
+from reelgraph.recommender import Recommender, connect, returning_users
 from reelgraph.server import supervisor
 
 commands = typer.Typer()
+
+# In place of a reading, this goes back to what the words of the type say.
+_USUAL = "usual"
 
 
 @commands.command()
@@ -22,32 +28,87 @@ def stats(graph: Recommender, form: p.Output = Format.TABLE) -> None:
     found = graph.stats()
     counts = {name: f"{value:,}" for name, value in found._asdict().items() if type(value) is int}
     show_record(found, form, {**counts, "scale": str(found.scale or "no ratings")})
+    if form is Format.TABLE:
+        types = ([each.event, f"{each.events:,}", each.reading] for each in found.event_types)
+        print_section(["event type", "events", "read as"], types)
+        attributes = ([each.name, each.kind, f"{each.items:,}"] for each in found.attributes)
+        print_section(["attribute", "kind", "items"], attributes)
+
+
+def _repeated(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"{text} Repeat it.")
 
 
 @commands.command()
 @p.with_method_options(METHODS.values())
-@p.with_graph(create=True)
+@p.with_address
 def settings(
-    graph: Recommender,
+    db: str,
     options: dict[str, Any],
     scale: Annotated[str | None, typer.Option(help="Lowest and highest rating: 0..10.")] = None,
     method: Annotated[str | None, typer.Option(help="What to use when none is named.")] = None,
+    event_type: Annotated[
+        list[str] | None,
+        _repeated("TYPE=READING", f"Read a type as {', '.join(READINGS)} or {_USUAL}."),
+    ] = None,
+    link: Annotated[
+        list[str] | None, _repeated("NAME", "Make an attribute link to nodes that items share.")
+    ] = None,
+    unlink: Annotated[list[str] | None, _repeated("NAME", "Make it plain text.")] = None,
+    phrase: Annotated[
+        list[str] | None,
+        _repeated("NAME=TEXT", "How reasons speak of a link: 'brand=is made by {}'."),
+    ] = None,
+    form: p.Output = Format.TABLE,
 ) -> None:
-    """Set the rating scale, or the default method and its options."""
-    if not (scale or method) or (options and not method):
-        raise typer.BadParameter("Give --scale, or --method with its options.")
+    """Show or set the scale, the default method, how events are read, and which attributes link."""
+    if options and not method:
+        raise typer.BadParameter("A method's options need --method.")
+    readings = dict(p.split_pair(each, "TYPE=READING") for each in event_type or ())
+    phrases = dict(p.split_pair(each, "NAME=TEXT") for each in phrase or ())
+    relations: dict[str, Any] = {
+        name: {"phrase": phrases.get(name)} for name in (*(link or ()), *phrases)
+    }
+    if both := relations.keys() & (unlink or ()):
+        raise typer.BadParameter(f"{min(both)!r} cannot be both linked and unlinked.")
+    relations |= {name: {"linked": False} for name in unlink or ()}
+    is_change = bool(scale or method or readings or relations)
+    with connect(db, create=is_change) as graph:
+        if is_change:
+            graph.configure(
+                scale=scale,
+                method=method,
+                options=options,
+                event_types={name: None if to == _USUAL else to for name, to in readings.items()},
+                relations=relations,
+            )
+        found = graph.settings()
+        if form is not Format.TABLE or not is_change:
+            _show_settings(found, form)
     if method:
-        graph.set_default(method, **options)
         note(f"The default method is now {method}.")
     if scale:
-        graph.set_scale(scale)
-        note(f"Ratings now run from {graph.stats().scale}.")
+        note(f"Ratings now run from {found.scale}.")
+    for name in map(type_name, readings):
+        reading = reading_of(name, found.event_types)
+        note(f"{name!r} is now read as {reading}: {READINGS[reading]}.")
+    for name in relations:
+        note(f"{name} is now {'plain text' if name in (unlink or ()) else 'a link'}.")
+
+
+def _show_settings(found: Configuration, form: Format) -> None:
+    options = {name: str(value) for name, value in found.default_options.items()}
+    show_record(found, form, {"scale": str(found.scale or "no ratings")}, options)
+    if form is Format.TABLE:
+        types = ([name, reading, READINGS[reading]] for name, reading in found.event_types.items())
+        print_section(["event type", "read as", "meaning"], types)
+        print_section(["link", "phrase"], found.relations.items())
 
 
 @commands.command()
 @p.with_graph()
 def refresh(graph: Recommender) -> None:
-    """Learn the item tables anew from all ratings."""
+    """Learn the item tables anew from all ratings and events."""
     graph.refresh()
     note("The item tables are up to date.")
 

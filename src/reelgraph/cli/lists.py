@@ -18,7 +18,14 @@ commands = typer.Typer()
 
 Asker = Annotated[
     str | None,
-    typer.Argument(help="The user's id. For a visitor, give --rated instead.", show_default=False),
+    typer.Argument(help="The user's id. For a visitor, give --history or --rated instead."),
+]
+FirstOfTwo = Annotated[
+    str, typer.Argument(help="The user's id. Leave it out with --history or --rated.")
+]
+History = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ITEM", help="What a visitor chose, oldest first. Not stored. Repeat it."),
 ]
 Rated = Annotated[
     list[str] | None,
@@ -28,11 +35,22 @@ InDatabase = Annotated[bool, typer.Option("--in-database", help="Run the method 
 ShowCypher = Annotated[bool, typer.Option("--show-cypher", help="Print that Cypher, and stop.")]
 
 
-def _visit(user: str | None, rated: list[str] | None) -> dict[str, Any] | None:
-    if (user is None) == (not rated):
-        raise typer.BadParameter("Give a USER, or else a visitor's ratings with --rated.")
+def _visit(user: str | None, history: list[str] | None, rated: list[str] | None) -> dict[str, Any]:
+    """The keywords that describe a visitor. `--history ""` is one who has done nothing yet."""
+    if (user is not None) + bool(history) + bool(rated) != 1:
+        raise typer.BadParameter("Give one of USER, --history and --rated.")
+    if history:
+        return {"history": list(filter(None, history))}
     pairs = [pair.rpartition("=") for pair in rated or ()]
-    return dict((item, rating) if sign else (rating, None) for item, sign, rating in pairs) or None
+    ratings = dict((item, rating) if sign else (rating, None) for item, sign, rating in pairs)
+    return {"ratings": ratings or None}
+
+
+def _asker_and(first: str, second: str | None, is_visitor: bool, name: str) -> tuple[Any, str]:
+    """Two arguments, of which a visitor gives only the second."""
+    if second is None and not is_visitor:
+        raise typer.BadParameter(f"Give USER and {name}, or {name} with --history or --rated.")
+    return (None, first) if second is None else (first, second)
 
 
 @p.with_graph()
@@ -41,9 +59,10 @@ def recommend(
     filters: dict[str, Any],
     options: dict[str, Any],
     user: Asker = None,
-    n: p.Count = 10,
+    n: p.ListLength = None,
     offset: p.Offset = 0,
     method: p.MethodName = None,
+    history: History = None,
     rated: Rated = None,
     why: p.Why = False,
     in_database: InDatabase = False,
@@ -52,7 +71,7 @@ def recommend(
 ) -> None:
     """What a user should see next."""
     request: dict[str, Any] = {"method": method, "offset": offset, "why": why, **filters, **options}
-    request["ratings"] = _visit(user, rated)
+    request |= _visit(user, history, rated)
     if show_cypher:
         print(graph.show_cypher(user, n, **request))
     else:
@@ -70,17 +89,23 @@ commands.command(
 
 @commands.command()
 @p.with_method_options(METHODS.values())
+@p.with_request(only=["boost"])
 @p.with_graph()
 def explain(
     graph: Recommender,
+    filters: dict[str, Any],
     options: dict[str, Any],
-    user: p.User,
-    item: p.Item,
+    user: FirstOfTwo,
+    item: Annotated[str | None, typer.Argument(help="The item's id.")] = None,
     method: p.MethodName = None,
+    history: History = None,
+    rated: Rated = None,
     svg: p.Svg = None,
     form: p.Output = Format.TABLE,
 ) -> None:
     """Why an item has its score. For a warning, use --method avoid."""
+    user, item = _asker_and(user, item, bool(history or rated), "ITEM")
+    options |= filters | _visit(user, history, rated)
     found = graph.explain(user, item, method=method, **options)
     if svg:
         graph.draw_explanation(user, item, method=method, **options).save(svg)
@@ -101,9 +126,12 @@ def neighbors(
     graph: Recommender,
     user: Asker = None,
     n: p.Count = 10,
-    method: Annotated[str, typer.Option(help="pearson or closest.")] = "pearson",
+    method: Annotated[
+        str | None, typer.Option(help="pearson, closest or shared. By default, what fits the data.")
+    ] = None,
     opposite: Annotated[bool, typer.Option("--opposite", help="The least alike instead.")] = False,
     min_shared: Annotated[int | None, typer.Option(help="The fewest items in common.")] = None,
+    history: History = None,
     rated: Rated = None,
     in_database: InDatabase = False,
     show_cypher: ShowCypher = False,
@@ -111,7 +139,7 @@ def neighbors(
 ) -> None:
     """Who shares a user's taste."""
     request: dict[str, Any] = {"method": method, "opposite": opposite, "min_shared": min_shared}
-    request["ratings"] = _visit(user, rated)
+    request |= _visit(user, history, rated)
     if show_cypher:
         print(graph.show_neighbors_cypher(user, n, **request))
     else:
@@ -122,15 +150,19 @@ def neighbors(
 @p.with_graph()
 def compare(
     graph: Recommender,
-    user: p.User,
-    other: Annotated[str, typer.Argument(help="The other user's id.", show_default=False)],
+    user: FirstOfTwo,
+    other: Annotated[str | None, typer.Argument(help="The other user's id.")] = None,
+    history: History = None,
+    rated: Rated = None,
     svg: p.Svg = None,
     form: p.Output = Format.TABLE,
 ) -> None:
-    """The items that two users both rated, side by side."""
-    results = graph.compare(user, other)
+    """The items that two users both rated or chose, side by side."""
+    user, other = _asker_and(user, other, bool(history or rated), "OTHER")
+    visit = _visit(user, history, rated)
+    results = graph.compare(user, other, **visit)
     if svg:
-        graph.draw_comparison(user, other).save(svg)
+        graph.draw_comparison(user, other, **visit).save(svg)
     show_answer(graph, results, form)
 
 
@@ -147,7 +179,7 @@ def batch(
     users: Annotated[
         Path | None, typer.Option(help="Only the users in this file, one to a line.")
     ] = None,
-    n: p.Count = 10,
+    n: p.ListLength = None,
     offset: p.Offset = 0,
     method: p.MethodName = None,
     threads: Annotated[int | None, typer.Option(help="By default, one for each core.")] = None,

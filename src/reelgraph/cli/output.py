@@ -54,15 +54,37 @@ def show(results: Results[Any], form: Format) -> None:
         note(results.note)
 
 
-def show_record(record: NamedTuple, form: Format, shown: Mapping[str, str] | None = None) -> None:
-    """Print one record. In a table, `shown` replaces the text of some of its fields."""
+def show_record(
+    record: NamedTuple,
+    form: Format,
+    shown: Mapping[str, str] | None = None,
+    parts: Mapping[str, str] | None = None,
+) -> None:
+    """Print one record.
+
+    A table has a line for each field that holds one value, with its text from `shown` if that has
+    it. The lines of `parts` follow, in place of the other fields.
+    """
     if form is Format.JSON:
         print_json(plain(record))
     elif form is Format.CSV:
         print_csv(record._fields, [record])
     else:
-        lines = {name: cell(value) for name, value in record._asdict().items()} | dict(shown or {})
-        print_table([], [[name.replace("_", " "), text] for name, text in lines.items() if text])
+        fields = {
+            name: "" if isinstance(value, tuple | Mapping) else cell(value)
+            for name, value in record._asdict().items()
+        }
+        lines = [
+            [name.replace("_", " "), text] for name, text in {**fields, **(shown or {})}.items()
+        ]
+        print_table([], [line for line in (*lines, *(parts or {}).items()) if line[1]])
+
+
+def print_section(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A further table under the first, if it has rows."""
+    if rows := list(rows):
+        print()
+        print_table(header, rows)
 
 
 def print_json(value: Any) -> None:
@@ -71,7 +93,7 @@ def print_json(value: Any) -> None:
 
 def print_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     def field(value: Any) -> Any:
-        if isinstance(value, tuple | list | dict):
+        if isinstance(value, tuple | list | Mapping):
             return json.dumps(plain(value), ensure_ascii=False, default=str) if value else ""
         return guarded(value) if isinstance(value, str) else value
 

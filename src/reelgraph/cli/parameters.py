@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
@@ -9,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 import typer
 
 from reelgraph.cli.output import Format
+from reelgraph.domain import checks
 from reelgraph.methods.base import Method
 from reelgraph.methods.options import Option
 from reelgraph.ranking.request import OPTIONS
@@ -20,15 +22,36 @@ Command: TypeAlias = Callable[..., None]
 User = Annotated[str, typer.Argument(help="The user's id.", show_default=False)]
 Item = Annotated[str, typer.Argument(help="The item's id.", show_default=False)]
 Count = Annotated[int, typer.Option("-n", help="How many to list.")]
+ListLength = Annotated[
+    int | None, typer.Option("-n", help="How many to list: 10, or with --among, all of those.")
+]
 Offset = Annotated[int, typer.Option(help="How many to skip, for the next page.")]
 Output = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print.")]
 MethodName = Annotated[str | None, typer.Option(help="By default, the most accurate one.")]
 Why = Annotated[bool, typer.Option("--why", help="Give the reasons for each item.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Describe anew one that exists.")]
 Svg = Annotated[Path | None, typer.Option(help="Also draw it, to this file.", dir_okay=False)]
+Timestamp = Annotated[
+    str | None,
+    typer.Option(help="An ISO date or time, or seconds or milliseconds since 1970. Else now."),
+]
 Db = Annotated[
     str, typer.Option(envvar="REELGRAPH_DB", help="A file, or a bolt:// or neo4j:// address.")
 ]
+
+
+def read_time(text: str | None) -> Any:
+    """20240331 is read as a date, although it could also be a number of seconds since 1970."""
+    is_date = text and re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text)
+    return (is_date and checks.as_datetime(text)) or text
+
+
+def split_pair(given: str, form: str) -> tuple[str, str]:
+    """The two sides of a flag's value. `form` shows how to write it, as in NAME=VALUE."""
+    left, _, right = given.partition("=")
+    if not left.strip() or not right:
+        raise typer.BadParameter(f"Write {form}, not {given!r}.")
+    return left.strip(), right
 
 
 def _keyword(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:
@@ -121,7 +144,9 @@ def with_method_options(methods: Iterable[type[Method]]) -> Callable[[Command], 
     return providing("options", map(flag, helps), _pass_given)
 
 
-def with_request(but: Collection[str] = ()) -> Callable[[Command], Command]:
+def with_request(
+    but: Collection[str] = (), only: Collection[str] = OPTIONS
+) -> Callable[[Command], Command]:
     """Add a flag for each filter and other option of a request, and pass them as `filters`."""
     kinds = {"switch": bool, "names": list[str] | None}
 
@@ -130,7 +155,7 @@ def with_request(but: Collection[str] = ()) -> Callable[[Command], Command]:
         kind = kinds.get(option.kind) or (str if option.words else option.number or str) | None
         return _flag(name, kind, text, panel="Filters")
 
-    flags = [flag(name, option) for name, option in OPTIONS.items() if name not in but]
+    flags = [flag(name, OPTIONS[name]) for name in only if name not in but]
     return providing("filters", flags, _pass_given)
 
 
@@ -140,26 +165,31 @@ _COLUMN_FLAGS = {
     "rating_column": ("rating", "The same for the rating, or none for plain interactions."),
     "time_column": ("timestamp", "The same for the time, or none."),
 }
+_EVENT_COLUMN_FLAGS = {
+    "event_column": ("event", "The column of the event's type, or none."),
+    "value_column": ("value", "The column of an amount, such as a quantity or plays, or none."),
+    "session_column": ("session", "The column of the visit or order, or none."),
+}
 
 
 def _pass_keywords(command: Command, values: dict[str, Any]) -> None:
     named = dict(map(_split, values.pop("column") or ()))
-    for flag, (meaning, _) in _COLUMN_FLAGS.items():
-        if name := values.pop(flag):
+    for flag, (meaning, _) in (_COLUMN_FLAGS | _EVENT_COLUMN_FLAGS).items():
+        if name := values.pop(flag, None):
             named[meaning] = name
     values["columns"] = {m: None if name.lower() == "none" else name for m, name in named.items()}
     negative: dict[str, list[str]] = {}
     for column, value in map(_split, values.get("negative") or ()):
         negative.setdefault(column, []).extend([] if value.lower() == "none" else [value])
     values["negative"] = negative
+    stated = values.pop("event_type", None) or ()
+    values["event_types"] = dict(split_pair(each, "TYPE=READING") for each in stated)
     command({name: value for name, value in values.items() if value})
 
 
 def _split(flag: str) -> tuple[str, str]:
-    left, _, right = flag.partition("=")
-    if not right:
-        raise typer.BadParameter(f"Write MEANING=NAME or COLUMN=VALUE, not {flag!r}.")
-    return left.strip().lower(), right
+    left, right = split_pair(flag, "MEANING=NAME or COLUMN=VALUE")
+    return left.lower(), right
 
 
 _TABLE_FLAGS = [
@@ -172,6 +202,8 @@ _TABLE_FLAGS = [
     ),
 ]
 _IMPORT_FLAGS = [
+    *(_flag(name, str | None, text, "NAME") for name, (_, text) in _EVENT_COLUMN_FLAGS.items()),
+    _flag("event_type", list[str] | None, "Such as retoure=return. Repeat it.", "TYPE=READING"),
     _flag("item_lists", bool, "Each line is a user, then that user's items."),
     _flag("matrix", Literal["users", "items"] | None, "What the rows of a matrix are."),
     _flag("zeros", Literal["unrated", "rating"] | None, "What a rating of 0 means."),

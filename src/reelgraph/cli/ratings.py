@@ -1,7 +1,5 @@
 """The commands that change ratings: rate and unrate."""
 
-import re
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,9 +39,7 @@ def rate(
     item: Annotated[str | None, _argument("The item's id; with --title, its title.")] = None,
     rating: Annotated[str | None, _argument("Leave it out on data without ratings.")] = None,
     title: Annotated[bool, typer.Option("--title", help="ITEM is a title.")] = False,
-    timestamp: Annotated[
-        str | None, typer.Option(help="A date, or seconds since 1970. By default, now.")
-    ] = None,
+    timestamp: p.Timestamp = None,
     file: Annotated[Path | None, _for_file("--file", "A site's export, or title,rating.")] = None,
     skip_bad_rows: Annotated[bool, _for_file("--skip-bad-rows", "Store the good rows.")] = False,
     dry_run: Annotated[bool, _for_file("--dry-run", "Match, and store nothing.")] = False,
@@ -69,9 +65,8 @@ def rate(
 def _rate_one(
     graph: Recommender, user: str, item: str, rating: str | None, when: str | None, form: Format
 ) -> None:
-    moment = None if when is None else _moment(when)
     try:
-        is_stored = graph.rate_many([(user, item, rating, moment)])
+        is_stored = graph.rate_many([(user, item, rating, p.read_time(when))])
     except UnknownItemError as error:
         fail(f"{error} If it is a title, add --title.")
     except InputError as error:
@@ -86,17 +81,6 @@ def _rate_one(
         note(f"Stored for {user}: {what}.")
     if form is not Format.TABLE:
         show_record(stored, form)
-
-
-def _moment(text: str) -> datetime | float:
-    # 20240331 is read as a date, although it could also be a number of seconds since 1970.
-    is_date = "-" in text[1:] or re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text)
-    try:
-        return datetime.fromisoformat(text) if is_date else int(float(text))
-    except (ValueError, OverflowError):
-        raise InputError(
-            f"--timestamp takes a date such as 2024-03-31 or seconds since 1970, not {text!r}."
-        ) from None
 
 
 def _show_report(report: FileReport, user: str, dry_run: bool, form: Format) -> None:

@@ -1,11 +1,13 @@
-"""The `user` group of commands: add, show, ratings, list and delete."""
+"""The `user` group of commands: add, show, ratings, events, list and delete."""
 
-from typing import Annotated
+from datetime import datetime, timedelta
+from typing import Annotated, Any
 
 import typer
 
 from reelgraph.cli import parameters as p
 from reelgraph.cli.output import Format, note, show, show_answer, show_record
+from reelgraph.domain.records import Event
 from reelgraph.recommender import Recommender
 
 commands = typer.Typer()
@@ -21,7 +23,7 @@ def add_user(
     name: Annotated[str | None, typer.Option(help="The name to show.")] = None,
     replace: p.Replace = False,
 ) -> None:
-    """Add a user. A first rating does that too."""
+    """Add a user. A first rating or event does that too."""
     graph.add_user(user, name, replace=replace)
     note(f"Stored user {user}.")
 
@@ -29,13 +31,13 @@ def add_user(
 @user_commands.command("show")
 @p.with_graph()
 def show_user(graph: Recommender, user: p.User, form: p.Output = Format.TABLE) -> None:
-    """A user, with their favourite genres, actors and directors."""
+    """A user, with their favourites in each relation."""
     found = graph.user(user)
     favourites = {
-        field: ", ".join(f"{name} ({liked})" for name, liked in getattr(found, field))
-        for field in ("genres", "actors", "directors")
+        relation: ", ".join(f"{name} ({liked})" for name, liked in nodes)
+        for relation, nodes in (found.favourites or {}).items()
     }
-    show_record(found, form, favourites)
+    show_record(found, form, parts=favourites)
 
 
 @user_commands.command("ratings")
@@ -43,6 +45,29 @@ def show_user(graph: Recommender, user: p.User, form: p.Output = Format.TABLE) -
 def list_ratings(graph: Recommender, user: p.User, form: p.Output = Format.TABLE) -> None:
     """A user's ratings, newest first."""
     show_answer(graph, graph.ratings(user), form)
+
+
+@user_commands.command("events")
+@p.with_graph()
+def list_events(
+    graph: Recommender,
+    user: p.User,
+    n: Annotated[int | None, typer.Option("-n", help="How many to list. Else all.")] = None,
+    offset: p.Offset = 0,
+    form: p.Output = Format.TABLE,
+) -> None:
+    """All that a user did, ratings included, newest first."""
+    found = graph.events(user, n, offset=offset)
+    if form is Format.TABLE:
+        found[:] = map(_with_readable_time, found)
+    show_answer(graph, found, form)
+
+
+def _with_readable_time(event: Event) -> Any:
+    if event.timestamp is None:
+        return event
+    moment = datetime(1970, 1, 1) + timedelta(seconds=event.timestamp)
+    return event._replace(timestamp=f"{moment.isoformat()}Z")  # type: ignore[arg-type]
 
 
 @user_commands.command("list")
@@ -61,6 +86,6 @@ def list_users(
 @user_commands.command("delete")
 @p.with_graph()
 def delete_user(graph: Recommender, user: p.User) -> None:
-    """Remove a user with their ratings and tags, from every cache too."""
+    """Remove a user with their ratings, events and tags, from every cache too."""
     graph.delete_user(user)
     note(f"Deleted user {user}.")

@@ -16,7 +16,7 @@ from reelgraph.server.config import Config
 from reelgraph.server.guard import OPEN_PATHS, Guard
 from reelgraph.server.metrics import Timing
 from reelgraph.server.quick import Quick
-from reelgraph.server.routes import drawings, items, lists, ratings, status, users
+from reelgraph.server.routes import drawings, events, items, lists, ratings, status, users
 from reelgraph.server.routing import Route
 from reelgraph.version import __version__
 
@@ -25,7 +25,7 @@ from reelgraph.version import __version__
 _READING_THREADS, _WRITING_THREADS, _DELETING_THREADS = 30, 10, 60
 # Routes are tried in order, so the liveness probe and the busiest come first.
 _LIVEZ, *_OPERATIONS = status.operations.routes
-_GROUPS = (lists, ratings, users, items, drawings, status)
+_GROUPS = (lists, events, ratings, users, items, drawings, status)
 ROUTES = [_LIVEZ, *(route for group in _GROUPS for route in group.routes.routes), *_OPERATIONS]
 
 

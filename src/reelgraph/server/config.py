@@ -14,6 +14,9 @@ from reelgraph.stores.bolt.address import is_address
 MAX_N = 1_000
 MAX_OFFSET = 1_000_000
 MAX_RATINGS = 10_000
+MAX_EVENTS = 10_000
+MAX_ITEMS = 10_000
+MAX_AMONG = 10_000
 MAX_NAMES = 1_000
 MAX_SEARCH_LENGTH = 500
 MAX_QUERY_BYTES = 32 << 10

@@ -56,7 +56,7 @@ class _Contents(Collector):
             stats = self._graph.stats()
         yield GaugeMetricFamily("reelgraph_database_up", "Whether it answers.", bool(stats))
         if stats:
-            for name in ("users", "items", "ratings"):
+            for name in ("users", "items", "ratings", "events"):
                 yield GaugeMetricFamily(
                     f"reelgraph_{name}", f"Stored {name}.", getattr(stats, name)
                 )

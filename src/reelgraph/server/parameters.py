@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, create_model
 
 from reelgraph.domain.checks import MAX_YEAR
 from reelgraph.methods.base import Method
-from reelgraph.methods.classic.neighbors import MAX_NEIGHBORS, Avoid, Pearson
+from reelgraph.methods.classic.neighbors import MAX_NEIGHBORS, Avoid
 from reelgraph.methods.content import Content
 from reelgraph.methods.options import Option
 from reelgraph.methods.registry import METHODS, NEIGHBOR_METHODS
@@ -22,7 +22,7 @@ Model = TypeVar("Model", bound=type[BaseModel])
 JSON_TYPES = {int: "integer", float: "number"}
 
 
-def _one_of(names: Iterable[str]) -> WithJsonSchema:
+def one_of(names: Iterable[str]) -> WithJsonSchema:
     """The choices are only documented here. The library checks them, with a better message."""
     return WithJsonSchema({"type": "string", "enum": list(names)})
 
@@ -34,7 +34,7 @@ Offset: TypeAlias = Annotated[
 Year: TypeAlias = Annotated[int, Field(ge=1, le=MAX_YEAR)]
 Names: TypeAlias = Annotated[list[str], Field(max_length=config.MAX_NAMES)]
 Text: TypeAlias = Annotated[str, Field(max_length=config.MAX_SEARCH_LENGTH)]
-MethodName: TypeAlias = Annotated[str | None, _one_of(METHODS)]
+MethodName: TypeAlias = Annotated[str | None, one_of(METHODS)]
 
 
 class Parameters(BaseModel):
@@ -74,7 +74,9 @@ def with_options(methods: Iterable[type[Method]], but: str = "") -> Callable[[Mo
     return lambda model: _extended(model, fields)
 
 
-def with_request(but: Collection[str] = ()) -> Callable[[Model], Model]:
+def with_request(
+    but: Collection[str] = (), only: Collection[str] = OPTIONS
+) -> Callable[[Model], Model]:
     """Add a parameter for each filter, and each other option of a request."""
 
     def field(option: Option) -> Any:
@@ -94,7 +96,7 @@ def with_request(but: Collection[str] = ()) -> Callable[[Model], Model]:
             option.default, description=about
         )
 
-    fields = {name: field(option) for name, option in OPTIONS.items() if name not in but}
+    fields = {name: field(OPTIONS[name]) for name in only if name not in but}
     return lambda model: _extended(model, fields)
 
 
@@ -107,18 +109,25 @@ class Page(Parameters):
     offset: Offset = 0
 
 
+class _ListPage(Parameters):
+    n: Count | None = None
+    """How many to list: 10, or with `among`, all of those."""
+    offset: Offset = 0
+
+
 class _AnyMethod(Parameters):
     method: MethodName = None
     """Without it, the database's default method, and popular items fill a short list."""
 
 
 @with_options(METHODS.values())
+@with_request(only=["boost"])
 class Explain(_AnyMethod):
     pass
 
 
 @with_request()
-class RecommendAsCypher(Explain, Page):
+class RecommendAsCypher(Explain, _ListPage):
     pass
 
 
@@ -138,14 +147,15 @@ class Recommend(_Running, _Reasons, RecommendAsCypher):
 
 @with_options([Avoid])
 @with_request(but=["hide_avoided"])
-class AvoidParameters(_Running, _Reasons, Page):
+class AvoidParameters(_Running, _Reasons, _ListPage):
     pass
 
 
 @with_options(NEIGHBOR_METHODS.values(), but="neighbors")
 class NeighborsAsCypher(Parameters):
     n: Count = Field(10, le=min(MAX_NEIGHBORS, config.MAX_N))
-    method: Annotated[str, _one_of(NEIGHBOR_METHODS)] = Pearson.name
+    method: Annotated[str | None, one_of(NEIGHBOR_METHODS)] = None
+    """Without it, `pearson`, or `shared` where there are no ratings."""
     opposite: bool = False
     """The least alike instead."""
 
@@ -155,16 +165,16 @@ class Neighbors(_Running, NeighborsAsCypher):
 
 
 @with_request(but=PERSONAL)
-class Similar(_Reasons, Page):
-    by: Annotated[str, _one_of(["ratings", "content"])] = "ratings"
-    measure: Annotated[str | None, _one_of(Content.options()["measure"].words)] = None
+class Similar(_Reasons, _ListPage):
+    by: Annotated[str, one_of(["ratings", "content"])] = "ratings"
+    measure: Annotated[str | None, one_of(Content.options()["measure"].words)] = None
     """How content is compared."""
 
 
 class Explore(Parameters):
     depth: int = Field(1, ge=1, le=MAX_DEPTH)
-    via: Names = Field([], examples=[["acted_in", "directed"]])
-    """The relations to follow: acted_in, directed, genre."""
+    via: Names = Field([], examples=[["brand"]])
+    """The relations to follow. Without it, all, but no second step through a broad one."""
     limit: Count = 50
 
 
@@ -189,10 +199,19 @@ class CompareGraph(_Drawn, Compare):
     pass
 
 
-class RatingsPage(Parameters):
+class HistoryPage(Parameters):
     n: Count | None = None
     """How many to list. Without it, all."""
     offset: Offset = 0
+
+
+class NodePage(Page):
+    n: Count = 100
+
+
+class Forget(Parameters):
+    event: str | None = Field(None, examples=["dismiss"])
+    """Only the events of this type. Without it, all, and the rating too."""
 
 
 class UserSearch(Page):

@@ -19,7 +19,7 @@ from reelgraph.server.routing import Route, unquote_id
 from reelgraph.server.schemas import encode
 from reelgraph.sync.refresher import TablePendingError
 
-_PLAIN = {"n", "offset", "include_rated", *FILTERS.keys() - PERSONAL}
+_PLAIN = {"n", "offset", "include_rated", "among", "boost", *FILTERS.keys() - PERSONAL}
 _LONGEST_LIST = 200
 _LONGEST_QUERY = 1_000
 
@@ -62,5 +62,6 @@ class Quick:
     def _read_keywords(self, query: bytes) -> dict[str, Any] | None:
         asked = Recommend.model_validate(self._route.read_query(QueryParams(query)))
         keywords = asked.keywords()
-        is_plain = keywords.keys() <= _PLAIN and asked.offset + asked.n <= _LONGEST_LIST
+        length = asked.n or len(keywords.get("among", ()))
+        is_plain = keywords.keys() <= _PLAIN and asked.offset + length <= _LONGEST_LIST
         return keywords if is_plain else None

@@ -71,6 +71,8 @@ Graph: TypeAlias = Annotated[Recommender, Depends(_graph)]
 WritableGraph: TypeAlias = Annotated[Recommender, _to_change("writers")]
 ErasableGraph: TypeAlias = Annotated[Recommender, _to_change("deleters")]
 UserId: TypeAlias = Annotated[str, Path(min_length=1, examples=["1"])]
+RelationName: TypeAlias = Annotated[str, Path(min_length=1, examples=["brand"])]
+NodeName: TypeAlias = Annotated[str, Path(min_length=1, examples=["Acme"])]
 File: TypeAlias = Annotated[bytes, Body(media_type=FILE_TYPE, description="The file as it is.")]
 ItemId: TypeAlias = Annotated[str, Path(min_length=1, examples=["1"])]
 

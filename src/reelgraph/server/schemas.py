@@ -1,6 +1,7 @@
 """The schemas of answers, derived from the records that the library returns."""
 
 import operator
+from collections.abc import Mapping
 from functools import cache, reduce
 from itertools import starmap
 from types import UnionType
@@ -51,6 +52,8 @@ def shape(kind: Any) -> Any:
         return _model(f"{record.__name__}List", None, fields)
     if origin in (tuple, list):
         return list[shape(arguments[0])]  # type: ignore[misc]
+    if origin is Mapping:
+        return dict[str, shape(arguments[1])]  # type: ignore[misc]
     if origin in (Union, UnionType):
         return reduce(operator.or_, map(shape, arguments))
     if hasattr(kind, "_fields"):

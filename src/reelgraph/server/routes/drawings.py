@@ -19,19 +19,19 @@ Drawn: Any = extended(Subgraph, "DrawnSubgraph", svg=str)
 
 @routes.get("/items/{item}/paths")
 def explore(graph: Graph, item: ItemId, query: Annotated[p.Explore, Query()]) -> Results[ItemPath]:
-    """The paths from an item to its people and genres, and on to other items."""
+    """The paths from an item to the nodes that it links to, and on to other items."""
     return graph.explore(item, **query.keywords())
 
 
 @routes.get("/items/{item}/graph")
 def item_graph(graph: Graph, item: ItemId, query: Annotated[p.ExploreGraph, Query()]) -> Drawn:
-    """An item's people and genres, as nodes and edges."""
+    """An item's links, as nodes and edges."""
     return graph.draw_item(item, **query.keywords()).to_dict(query.compact)
 
 
 @routes.get("/items/{item}/svg")
 def item_svg(graph: Graph, item: ItemId, query: Annotated[p.Explore, Query()]) -> Svg:
-    """An item's people and genres, drawn."""
+    """An item's links, drawn."""
     return Svg(graph.draw_item(item, **query.keywords()).to_svg())
 
 

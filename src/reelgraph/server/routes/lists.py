@@ -1,4 +1,4 @@
-"""Lists and explanations: for a stored user by GET, and for an anonymous visitor by POST."""
+"""Lists and explanations: for a stored user by their id, and for an anonymous visitor by POST."""
 
 from typing import Annotated, NamedTuple
 
@@ -21,8 +21,16 @@ class Cypher(NamedTuple):
 def recommend(
     graph: Graph, user: UserId, query: Annotated[p.Recommend, Query()]
 ) -> Results[Recommendation]:
-    """The best items for a user. Their newest rating counts."""
+    """The best items for a user. Their newest rating or event counts."""
     return graph.recommend(user, **query.keywords())
+
+
+@routes.post("/users/{user}/recommendations")
+def recommend_with_body(
+    graph: Graph, user: UserId, body: b.RecommendBody, query: Annotated[p.Recommend, Query()]
+) -> Results[Recommendation]:
+    """The same list, for parameters that are too long for a query, such as a long `among`."""
+    return graph.recommend(user, **body.keywords_with(query))
 
 
 @routes.get("/users/{user}/avoid")
@@ -75,7 +83,7 @@ def show_neighbors_cypher(
 def recommend_for_visitor(
     graph: Graph, visit: b.RecommendVisit, query: Annotated[p.Recommend, Query()]
 ) -> Results[Recommendation]:
-    """The best items for these ratings."""
+    """The best items for this history, or these ratings."""
     return graph.recommend(**visit.keywords_with(query))
 
 
@@ -106,4 +114,4 @@ def explain_for_visitor(
 @routes.post("/comparisons/{other}")
 def compare_with_visitor(graph: Graph, other: UserId, visit: b.Visit) -> Results[SharedRating]:
     """The items that both the visitor and a user rated."""
-    return graph.compare(other=other, ratings=visit.ratings)
+    return graph.compare(other=other, **visit.keywords_with(p.Parameters()))

@@ -35,7 +35,7 @@ def unrate(graph: WritableGraph, user: UserId, item: ItemId) -> None:
 
 @routes.get("/users/{user}/ratings")
 def list_ratings(
-    graph: Graph, user: UserId, query: Annotated[p.RatingsPage, Query()]
+    graph: Graph, user: UserId, query: Annotated[p.HistoryPage, Query()]
 ) -> Results[Rating]:
     """A user's ratings, newest first."""
     return graph.ratings(user, **query.keywords())

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.responses import PlainTextResponse
 
 from reelgraph.cypher.classic import CLASSIC
-from reelgraph.domain.records import Stats
+from reelgraph.domain.records import Configuration, Stats
 from reelgraph.methods.base import Method
 from reelgraph.methods.options import Option
 from reelgraph.methods.registry import METHODS
@@ -68,10 +68,16 @@ def stats(graph: Graph, request: Request) -> ServedStats:
     return ServedStats(*graph.stats(), request.app.state.config.read_only)
 
 
+@routes.get("/settings")
+def settings(graph: Graph) -> Configuration:
+    """The scale, the default method, how each type of event is read, and which attributes link."""
+    return graph.settings()
+
+
 @routes.patch("/settings")
-def set_scale(graph: WritableGraph, body: bodies.Settings) -> Stats:
-    """State the rating scale. Without it, the first ratings settle one."""
-    graph.set_scale(body.scale)
+def configure(graph: WritableGraph, body: bodies.Settings) -> Stats:
+    """State the rating scale, how types of event are read, or which attributes link."""
+    graph.configure(**body.model_dump(exclude_unset=True))
     return graph.stats()
 
 

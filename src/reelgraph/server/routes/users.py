@@ -28,7 +28,7 @@ def add_user(graph: WritableGraph, body: b.NewUser) -> User:
 
 @routes.get("/users/{user}")
 def show_user(graph: Graph, user: UserId) -> User:
-    """A user, with their favourite genres, actors and directors."""
+    """A user, with their favourites in each relation."""
     return graph.user(user)
 
 
@@ -41,5 +41,5 @@ def put_user(graph: WritableGraph, user: UserId, body: b.UserDetails) -> User:
 
 @routes.delete("/users/{user}")
 def delete_user(graph: ErasableGraph, user: UserId) -> None:
-    """Remove a user with their ratings and tags, from every cache too."""
+    """Remove a user with their ratings, events and tags, from every cache too."""
     graph.delete_user(user)

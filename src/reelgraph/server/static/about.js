@@ -16,5 +16,9 @@ export async function loadAbout() {
 export const methodNamed = (name) =>
   about.methods.find((method) => method.name === (name || about.defaultMethod));
 
+/** Whether the attribute of this name links to nodes that items share. */
+export const isRelation = (name) =>
+  about.stats.attributes.some((each) => each.name === name && each.kind === "link");
+
 /** Null on data of plain interactions. A database with no ratings yet takes five stars. */
 export const scale = () => about.stats.scale ?? (about.stats.ratings ? null : { low: 0, high: 5 });

@@ -57,8 +57,12 @@ class Guest extends Asker {
   }
 
   ask(route, query) {
-    const pairs = [...this.ratings.values()].map(({ item, rating }) => [item, rating]);
-    return send("POST", route, query, { ratings: Object.fromEntries(pairs) });
+    const steps = [...this.ratings.values()].map(({ item, rating, timestamp }) => ({
+      item,
+      rating: rating ?? undefined,
+      timestamp: timestamp ?? undefined,
+    }));
+    return send("POST", route, query, { history: steps.reverse() });
   }
 
   store(_item, _rating, all) {
@@ -66,15 +70,17 @@ class Guest extends Asker {
   }
 }
 
-/** What a link must carry to show someone else the same taste. */
+/** What a link must carry to show someone else the same list: ITEM=RATING@TIME, newest first. */
 export const sharedValues = (asker) =>
-  asker.user
-    ? {}
-    : { rated: [...asker.ratings.values()].map(({ item, rating }) => `${item}=${rating ?? ""}`) };
+  asker.user ? {} : { rated: [...asker.ratings.values()].map(sharedText) };
+
+const sharedText = ({ item, rating, timestamp }) =>
+  `${item}=${rating ?? ""}${timestamp ? `@${timestamp}` : ""}`;
 
 function sharedRating(text) {
-  const [, item = text, rating] = text.match(/^(.*)=([^=]*)$/s) ?? [];
-  return { item, title: null, rating: rating ? Number(rating) : null };
+  const [, item = text, rating, time] = text.match(/^(.*)=([^=@]*)(?:@(-?\d+))?$/s) ?? [];
+  const numberOf = (digits) => (digits ? Number(digits) : null);
+  return { item, title: null, rating: numberOf(rating), timestamp: numberOf(time) };
 }
 
 export async function loadAsker(params) {

@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { param, setParams } from "../route.js";
 
 const TYPING_PAUSE_MS = 120;
+const EXAMPLES = { where: "brand=Acme, price<20", boost: "brand=Acme:1.5" };
 
 export const field = (label, input, help = null) =>
   h("label", { class: "field" }, h("span", {}, label), input, help && h("small", {}, help));
@@ -36,13 +37,14 @@ export function optionField(key, option, changed, preset = null) {
       .map((word) => [word, word]);
     return choice(label, key, [["", option.default], ...others], changed, option.help);
   }
+  const example = EXAMPLES[option.name] ?? "one, another";
   const input = h("input", {
     type: option.number && !option.words.length ? "number" : "text",
     min: option.minimum,
     max: option.maximum,
     step: option.number === "integer" ? 1 : "any",
     value: param(key),
-    placeholder: preset ?? option.default ?? (option.kind === "names" ? "one, another" : null),
+    placeholder: preset ?? option.default ?? (option.kind === "names" ? example : null),
     onchange() {
       setParams({ [key]: input.value.trim() });
       changed();

@@ -1,8 +1,10 @@
 // Shows a drawing that the service made, with its nodes as links.
 
+import { isRelation } from "../about.js";
 import { path } from "../api.js";
 import { h, svg } from "../dom.js";
 import { href } from "../route.js";
+import { nodeHref } from "./filters.js";
 import { region } from "./states.js";
 
 const COMPACT_BELOW_PX = 620;
@@ -19,6 +21,11 @@ const DESTINATIONS = {
   director: ({ id, name }) => personHref(id, name),
 };
 
+function destination(node) {
+  if (Object.hasOwn(DESTINATIONS, node.kind)) return DESTINATIONS[node.kind](node);
+  return node.id !== null && isRelation(node.kind) && nodeHref(node.kind, node.id);
+}
+
 /** `load` gets the query that picks a drawing for the room there is. */
 export function graph(load) {
   const area = region(async () =>
@@ -31,12 +38,8 @@ function figure(drawing) {
   const picture = new DOMParser().parseFromString(drawing.svg, "image/svg+xml").documentElement;
   picture.style.minWidth = `${picture.getAttribute("width") * SMALLEST_SCALE}px`;
   for (const group of picture.querySelectorAll(".node")) {
-    const node = drawing.nodes[group.dataset.place];
-    if (node.kind in DESTINATIONS) {
-      group.replaceChildren(
-        svg("a", { href: DESTINATIONS[node.kind](node) }, [...group.childNodes]),
-      );
-    }
+    const address = destination(drawing.nodes[group.dataset.place]);
+    if (address) group.replaceChildren(svg("a", { href: address }, [...group.childNodes]));
   }
   const follow = ({ target }) => highlight(picture, target.closest(".node")?.dataset.place);
   const leave = () => highlight(picture);

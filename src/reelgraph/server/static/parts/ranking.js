@@ -36,11 +36,15 @@ export function ranking(asker, query, { openKey = "why", shown = () => {} } = {}
     });
     places = new Map(items.map(({ item }, place) => [item, place]));
     if (!items.length) return empty(note);
+    // A boost is part of the score, so the picture of that score needs it too.
+    const scoring = { ...methodQuery, boost: filters.boost };
     const rows = items.map((film, place) =>
-      row(asker, film, movement(before, film, place), methodQuery, openKey),
+      row(asker, film, movement(before, film, place), scoring, openKey),
     );
+    // With nothing rated, the heading already says what a note without filters would.
+    const isNoteDue = asker.ratings.size > 0 || filters.where || filters.among || filters.boost;
     return [
-      note && asker.ratings.size > 0 && h("p", { class: "notice" }, sentence(note)),
+      note && isNoteDue && h("p", { class: "notice" }, sentence(note)),
       h("ol", { class: "ranking" }, rows),
       items.length === n &&
         n < LONGEST &&

@@ -1,10 +1,12 @@
 // One film: its facts, the films like it, and the graph around it.
 
+import { isRelation } from "../about.js";
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { count, number } from "../format.js";
 import { choice } from "../parts/controls.js";
 import { filmList, filmName } from "../parts/films.js";
+import { nodeHref } from "../parts/filters.js";
 import { graph, personHref } from "../parts/graph.js";
 import { facts, lead } from "../parts/lead.js";
 import { ratingControl } from "../parts/stars.js";
@@ -14,6 +16,8 @@ import { href, param } from "../route.js";
 const [CAST, TAGS, SIMILAR] = [6, 8, 8];
 // Each depth's number of paths: about a screenful.
 const PATHS = { 1: 20, 2: 36 };
+// An item has these relations as fields too, and they are shown from there.
+const FILM_RELATIONS = ["genre", "director", "actor", "tag"];
 
 export async function film(asker, id) {
   const item = await get(path`items/${id}`);
@@ -39,10 +43,20 @@ export async function film(asker, id) {
         "Directed by": people("director"),
         Starring: people("actor").slice(0, CAST),
         Tags: item.tags.slice(0, TAGS),
+        ...otherAttributes(item),
       }),
     ),
     h("div", { class: "split reversed" }, around(item), similar(asker, id)),
   ];
+}
+
+function otherAttributes({ attributes }) {
+  const shown = (name, value) =>
+    isRelation(name) ? h("a", { href: nodeHref(name, value) }, value) : `${value}`;
+  const others = Object.entries(attributes).filter(([name]) => !FILM_RELATIONS.includes(name));
+  return Object.fromEntries(
+    others.map(([name, values]) => [name, [values].flat().map((value) => shown(name, value))]),
+  );
 }
 
 function similar(asker, id) {
@@ -67,24 +81,18 @@ function similar(asker, id) {
   );
 }
 
-function around({ item, genres, credits }) {
+function around({ item, attributes }) {
   const heading = h("h2", {}, "In the graph");
-  if (!genres.length && !credits.length) {
-    return h(
-      "section",
-      {},
-      heading,
-      empty("This film has no genres, cast or directors in the database."),
-    );
-  }
+  const relations = Object.keys(attributes).filter((name) => name !== "tag" && isRelation(name));
+  if (!relations.length) return h("section", {}, heading, empty("It has no links in the database."));
   const picture = graph((size) => {
     const depth = param("depth") === "2" ? 2 : 1;
     return get(path`items/${item}/graph`, { ...size, depth, limit: PATHS[depth] });
   });
   const depths = [
-    ["", "Cast, directors, genres"],
-    ["2", "Their other films too"],
+    ["", "Its links"],
+    ["2", "Where they lead too"],
   ];
-  const depth = credits.length > 0 && choice("Show", "depth", depths, picture.refresh);
+  const depth = relations.some((name) => name !== "genre") && choice("Show", "depth", depths, picture.refresh);
   return h("section", {}, h("header", { class: "titled" }, heading, depth), picture);
 }

@@ -19,15 +19,14 @@ export async function user(asker, id) {
   const profile = await get(path`users/${id}`);
   const name = userName(profile);
   const mean = profile.mean_rating !== null && `, ${number(profile.mean_rating)} on average`;
-  const names = (favourites) => favourites.map((each) => each.name);
+  const favourites = Object.entries(profile.favourites ?? {}).map(([relation, nodes]) => [
+    `Favourite ${relation}`,
+    nodes.map((each) => each.name),
+  ]);
   const side = h(
     "section",
     { class: "card" },
-    facts({
-      "Favourite genres": names(profile.genres),
-      Directors: names(profile.directors),
-      Actors: names(profile.actors),
-    }),
+    facts(Object.fromEntries(favourites)),
     h("h2", {}, "Latest ratings"),
     region(() => latest(id)),
   );
