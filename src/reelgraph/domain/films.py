@@ -21,6 +21,13 @@ RELATIONS = (
     Relation(ACTOR, "stars {}", PERSON, "acted_in", True, 2.0, ranked=True),
     Relation(TAG, "is tagged “{}”", TAG, TAG, True, 2.0),
 )
+# The fields of `profile.GraphNames` for those that are not named by its rule.
+GRAPH_NAMES: Mapping[str, tuple[Any, ...]] = {
+    GENRE: ("Genre", "IS_GENRE"),
+    DIRECTOR: ("Person", "DIRECTED", True, "id", "name", "billing"),
+    ACTOR: ("Person", "ACTED_IN", True, "id", "name", "billing"),
+}
+GRAPH_LABELS = {name for names in GRAPH_NAMES.values() for name in names[:2]}
 # The keywords of `add_item`, and the usual names of these relations' columns.
 PLURALS = {"genres": GENRE, "directors": DIRECTOR, "actors": ACTOR}
 # The tables in which an export holds these relations.
@@ -29,6 +36,13 @@ TABLES = {
     "genres": ("item", "genre"),
     "credits": ("item", "person", "job", "role", "billing"),
 }
+# Format 1 of the local file had those tables too.
+MIGRATION = (
+    f"INSERT INTO nodes SELECT '{PERSON}', person, name FROM people WHERE name IS NOT NULL",
+    f"INSERT INTO attributes SELECT item, '{GENRE}', genre, NULL, NULL FROM genres",
+    "INSERT INTO attributes SELECT item, job, person, role, billing FROM credits",
+    *(f"DROP TABLE {table}" for table in reversed(TABLES)),
+)
 
 
 def item_fields(links: Mapping[str, Sequence[Link]]) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """A graph's profile: which attributes are relations, and how a sentence speaks of each."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 from reelgraph.domain import films
 from reelgraph.domain.attributes import Relation, name_key, singular
@@ -10,6 +10,25 @@ from reelgraph.domain.records import Settings
 
 _MADE_BY = "author|writer|artist|creator|composer|brand|maker|manufacturer|designer|developer"
 _BROAD = "category|type|kind|department|section|style|topic"
+
+# The names that Reelgraph's own graph uses, which no attribute may take.
+_LABELS = ("User", "Movie", "Reelgraph", "RATED", "EVENT", "TAGGED", *films.GRAPH_LABELS)
+_PROPERTIES = ("id", "title", "year", "imdbId", "tmdbId", "hidden")
+
+
+class GraphNames(NamedTuple):
+    """A relation in Cypher: `(item)-[:type {role, position}]->(:label {id, name})`.
+
+    The other fields name properties. `id` holds a node's id, and `name` its name if it has one
+    besides. An `inward` edge runs from the node to the item.
+    """
+
+    label: str
+    type: str
+    inward: bool = False
+    id: str = "name"
+    name: str = "displayName"
+    position: str = "position"
 
 
 def relations_of(settings: Settings) -> dict[str, Relation]:
@@ -25,6 +44,11 @@ def relations_of(settings: Settings) -> dict[str, Relation]:
     return known
 
 
+def kind_of(relation: str) -> str:
+    """The kind of the nodes that a relation leads to."""
+    return next((each.kind for each in films.RELATIONS if each.name == relation), relation)
+
+
 def relation_setting(settings: Settings, name: str, **fields: Any) -> Mapping[str, Any]:
     """The entry of the setting `relations` that gives a relation these fields."""
     return {"many": False, **((settings.relations or {}).get(name) or {}), **fields}
@@ -34,6 +58,30 @@ def spelled(name: str, known: Mapping[str, str]) -> str:
     """The name that a write means. `known` has the names in use, by their keys."""
     key = name_key(name)
     return known.get(key) or films.PLURALS.get(key) or name
+
+
+def graph_names(relation: str, taken: Collection[str] = ()) -> GraphNames:
+    """`brand` is `(:Movie)-[:HAS_BRAND]->(:Brand {name})`, and `user` leads to `:User_`.
+
+    Labels and types have only letters, digits and underscores, but may need quotes in Cypher.
+    Names with different keys never share one, even where case is ignored.
+    """
+    if relation in films.GRAPH_NAMES:
+        return GraphNames(*films.GRAPH_NAMES[relation])
+    # Only ASCII changes case, since other letters may merge when they do.
+    words = [word.encode() for word in re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", relation) if word]
+    label = b"".join(word.capitalize() for word in words).decode()
+    edge = b"_".join([b"HAS", *words]).upper().decode()
+    in_use = {name.casefold() for name in (*_LABELS, *taken)}
+    while label.casefold() in in_use:
+        label += "_"
+    return GraphNames(label, edge)
+
+
+def property_name(attribute: str, taken: Collection[str] = _PROPERTIES) -> str:
+    """The item's property that holds an attribute: its own name, but `id_` for `id`."""
+    is_taken = attribute.rstrip("_").casefold() in {name.rstrip("_").casefold() for name in taken}
+    return f"{attribute}_" if is_taken else attribute
 
 
 def _usual_relation(name: str) -> Relation:
