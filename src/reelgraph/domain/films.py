@@ -36,6 +36,10 @@ TABLES = {
     "genres": ("item", "genre"),
     "credits": ("item", "person", "job", "role", "billing"),
 }
+# The fields of an import's summary that count the links of these relations.
+COUNTED = {"genres": (GENRE,), "credits": JOBS}
+# This many columns of each identify a row.
+KEY_WIDTH = {"people": 1, "genres": 2, "credits": 3}
 # Format 1 of the local file had those tables too.
 MIGRATION = (
     f"INSERT INTO nodes SELECT '{PERSON}', person, name FROM people WHERE name IS NOT NULL",
@@ -79,7 +83,7 @@ def from_tables(name: str, frame: "pl.DataFrame") -> tuple[str, "pl.DataFrame"]:
 
 
 def to_tables(attributes: "pl.DataFrame", nodes: "pl.DataFrame") -> dict[str, "pl.DataFrame"]:
-    """The reverse of `from_tables`. `attributes` and `nodes` keep the rows of other relations."""
+    """The reverse of `from_tables`. `attributes` and `nodes` keep what those tables cannot hold."""
     import polars as pl
 
     is_link = pl.col("text").is_not_null()
@@ -89,10 +93,11 @@ def to_tables(attributes: "pl.DataFrame", nodes: "pl.DataFrame") -> dict[str, "p
     )
     named = nodes.filter(kind=PERSON).select(person="node", name="name")
     unnamed = credits.select("person").unique().join(named, on="person", how="anti")
+    has_details = pl.col("role").is_not_null() | pl.col("position").is_not_null()
     return {
         "people": pl.concat([named, unnamed], how="diagonal").sort("person"),
         "genres": attributes.filter(is_genre).select("item", genre="text"),
         "credits": credits.sort("item", "person", "job"),
-        "attributes": attributes.filter(~is_genre & ~is_credit),
+        "attributes": attributes.filter((~is_genre | has_details) & ~is_credit),
         "nodes": nodes.filter(pl.col("kind") != PERSON),
     }

@@ -11,6 +11,10 @@ _STRAY_SHARE = 0.02
 _ENOUGH_FOR_THUMBS = 10
 # Among this many numbers or more, this share under two stars suggests counts and not ratings.
 _ENOUGH_TO_JUDGE, _MOSTLY, _LOW_STARS = 50, 0.75, 2.0
+_AMOUNTS = (
+    "If they are amounts, such as plays, they are the values of events: import them with"
+    " --value-column and their column's name or number, or `record` them."
+)
 
 
 def usual_scale(given: ArrayLike, stored: ArrayLike = ()) -> Scale:
@@ -30,8 +34,8 @@ def usual_scale(given: ArrayLike, stored: ArrayLike = ()) -> Scale:
         if 2 * len(outside) <= len(ratings) and (few or far) and scale.low <= lowest_stored:
             return Scale.of(scale)
     raise InputError(
-        f"The ratings run from {ratings.min():g} to {high:g}, which is no usual scale. State it,"
-        " as in --scale 0..1000, or use --rating-column none to import plain interactions.",
+        f"The ratings run from {ratings.min():g} to {high:g}, which is no usual scale. If they"
+        f" are ratings, state their lowest and highest with --scale. {_AMOUNTS}",
         "scale",
     )
 
@@ -49,8 +53,7 @@ def settled_scale(given: ArrayLike, stored: ArrayLike = ()) -> Scale | None:
     ):
         raise InputError(
             f"Most of these numbers would be dislikes on a scale of {scale}. If they are ratings,"
-            f" say so with --scale {scale.low:g}..{scale.high:g}. If they are amounts, such as"
-            " plays, use --scale 0..1000, or --rating-column none to leave them out.",
+            f" say so with --scale {scale.low:g}..{scale.high:g}. {_AMOUNTS}",
             "scale",
         )
     return scale
