@@ -8,16 +8,23 @@ from contextlib import contextmanager
 import polars as pl
 
 import reelgraph
+from reelgraph.domain import films
 from reelgraph.domain.dataset import SCHEMAS, Dataset
 from reelgraph.domain.records import FIVE_STARS, Settings
+
+FILM_SCHEMAS = {
+    name: {column: pl.Int64 if column == "billing" else pl.String for column in columns}
+    for name, columns in films.TABLES.items()
+}
 
 
 def dataset(scale=FIVE_STARS, **tables):
     """Tables are lists of rows, whose last columns may be left out."""
+    schemas = {**SCHEMAS, **FILM_SCHEMAS}
     frames = {
         name: pl.DataFrame(
-            [(*row, *[None] * (len(SCHEMAS[name]) - len(row))) for row in rows],
-            schema=SCHEMAS[name],
+            [(*row, *[None] * (len(schemas[name]) - len(row))) for row in rows],
+            schema=schemas[name],
             orient="row",
         )
         for name, rows in tables.items()

@@ -15,9 +15,11 @@ from reelgraph.domain.errors import (
     UnknownUserError,
 )
 from reelgraph.domain.records import (
+    Event,
     Explanation,
     Item,
     Neighbor,
+    Node,
     Rating,
     Reason,
     Recommendation,
@@ -33,10 +35,12 @@ if TYPE_CHECKING:
 __all__ = [
     "AlreadyExistsError",
     "AmbiguousTitleError",
+    "Event",
     "Explanation",
     "InputError",
     "Item",
     "Neighbor",
+    "Node",
     "NotFoundError",
     "Rating",
     "Reason",

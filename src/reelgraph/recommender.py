@@ -6,26 +6,26 @@ Layers that are slow to import, or that most programs never use, are imported by
 import os
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
-from datetime import datetime
+from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar
 
 from reelgraph.cypher import classic
 from reelgraph.cypher.engine import Engine, QueryResult
 from reelgraph.cypher.statement import check_query
-from reelgraph.domain import checks
-from reelgraph.domain.changes import Configure, DeleteItem, HideItem, PutUser, Rate, Unrate
-from reelgraph.domain.errors import AlreadyExistsError, InputError, NotFoundError, StoreError
+from reelgraph.domain import checks, films
+from reelgraph.domain.changes import Change, Configure, DeleteItem, HideItem, PutUser, Rate, Record
+from reelgraph.domain.errors import AlreadyExistsError, InputError, StoreError
 from reelgraph.domain.limits import Limits
 from reelgraph.domain.records import (
-    CreditJob,
+    Event,
     Explanation,
     Id,
     Item,
     Match,
     Neighbor,
+    Node,
     Rating,
     Recommendation,
     Scale,
@@ -36,19 +36,19 @@ from reelgraph.domain.records import (
 )
 from reelgraph.domain.results import Results
 from reelgraph.drawing import Drawing, subjects
-from reelgraph.ingest import edits
+from reelgraph.ingest import descriptions, edits, visits
 from reelgraph.methods import registry
-from reelgraph.methods.base import Method
-from reelgraph.methods.classic.neighbors import Avoid, Pearson
+from reelgraph.methods.base import Configurable, Method
+from reelgraph.methods.classic.neighbors import Avoid, NeighborMethod
 from reelgraph.methods.content import Content
 from reelgraph.methods.recent import recent_pairs
 from reelgraph.ranking import lists
-from reelgraph.ranking.request import OPTIONS, PERSONAL, read_request
+from reelgraph.ranking.request import OPTIONS, PERSONAL, passed_over, read_request
 from reelgraph.runtime.forks import cached_property
 from reelgraph.search import details
-from reelgraph.search.links import ItemPath, paths_from
+from reelgraph.search.links import ItemPath, describe_node, paths_from
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.history import History
 from reelgraph.stores.bolt.address import is_address, read_address, refuse_for_local_file
 from reelgraph.stores.bolt.mapping import MappingSource
 from reelgraph.stores.sqlite.store import SqliteStore
@@ -67,9 +67,14 @@ if TYPE_CHECKING:
 
 DEFAULT_DB = "reelgraph.db"
 
+Listed = TypeVar("Listed", Recommendation, Neighbor)
 Names: TypeAlias = Id | Iterable[Id] | None
 # An anonymous visitor's ratings by item. None is a plain interaction.
 Visit: TypeAlias = Mapping[str, float | None] | Mapping[int, float | None]
+# A visit or a basket, oldest first: item ids, or mappings with the keys of an event or a `rating`.
+Trail: TypeAlias = Iterable[Id | Mapping[str, Any]]
+# A date, ISO text, or seconds or milliseconds since 1970.
+Time: TypeAlias = float | str | date
 
 
 def connect(
@@ -124,7 +129,7 @@ def _warn_of_returning(users: list[str]) -> None:
 
 
 class Recommender:
-    """A graph of ratings and everything that can be asked of it. Safe to share between threads.
+    """A graph of ratings and events, and all that can be asked of it. Threads may share it.
 
     Every change is durable when its call returns.
     """
@@ -148,36 +153,39 @@ class Recommender:
     def recommend(
         self,
         user: Id | None = None,
-        n: int = 10,
+        n: int | None = None,
         *,
         ratings: Visit | None = None,
+        history: Trail | None = None,
         method: str | None = None,
         offset: int = 0,
         why: bool = False,
         in_database: bool = False,
         **keywords: Any,
     ) -> Results[Recommendation]:
-        """The best items for a stored user, or for a visitor with these `ratings`.
+        """The best items for a stored user, or for a visitor with `ratings` or a `history`.
 
-        `why` adds reasons. With no method named, items like the user's own and popular ones fill
-        a short list, each marked `fallback`. Other keywords are the method's options, or these:
+        There are ten unless `n` or `among` is given. `why` adds reasons. With no method named,
+        items like the user's own and popular ones fill a short list, each marked `fallback`.
+        Other keywords are the method's options, or these:
         """
         request, options = read_request(n, offset, keywords)
-        snapshot, history = self._asker(user, ratings)
+        unknown: list[str] = []
+        snapshot, own = self._asker(user, ratings, history, unknown)
         chosen = self._method(snapshot, method, options)
-        if not in_database:
-            return lists.recommend(snapshot, history, chosen, request, method is None, why)
-        for is_last in (False, True):
-            evidence = classic.DatabaseEvidence(self._cypher(), snapshot, history, chosen, request)
-            found = lists.recommend(snapshot, history, chosen, request, not method, why, evidence)
-            if is_last or not evidence.is_behind:
+        for is_last in (not in_database, True):
+            evidence = None
+            if in_database:
+                evidence = classic.DatabaseEvidence(self._cypher(), snapshot, own, chosen, request)
+            found = lists.recommend(snapshot, own, chosen, request, not method, why, evidence)
+            if is_last or not (evidence and evidence.is_behind):
                 break
             self._live.current_for_all()
-            snapshot, history = self._asker(user, ratings)
-        return found
+            snapshot, own = self._asker(user, ratings, history)
+        return _noting(found, unknown) if unknown else found
 
     def avoid(
-        self, user: Id | None = None, n: int = 10, **keywords: Any
+        self, user: Id | None = None, n: int | None = None, **keywords: Any
     ) -> Results[Recommendation]:
         """What users of opposite taste rated, worst first. Takes the keywords of `recommend`."""
         if "method" in keywords:
@@ -187,7 +195,7 @@ class Recommender:
     def similar(
         self,
         item: Id,
-        n: int = 10,
+        n: int | None = None,
         *,
         by: str = "ratings",
         measure: str | None = None,
@@ -216,13 +224,15 @@ class Recommender:
         item: Id | None = None,
         *,
         ratings: Visit | None = None,
+        history: Trail | None = None,
         method: str | None = None,
+        boost: object = None,
         **options: object,
     ) -> Explanation:
         """An item's score, with reasons that add up to it. For a warning, use `method="avoid"`."""
-        snapshot, history = self._asker(user, ratings)
+        snapshot, own = self._asker(user, ratings, history)
         chosen = self._method(snapshot, method, options)
-        return lists.explain_item(snapshot, history, chosen, item, pad=method is None)
+        return lists.explain_item(snapshot, own, chosen, item, method is None, boost)
 
     def neighbors(
         self,
@@ -230,29 +240,41 @@ class Recommender:
         n: int = 10,
         *,
         ratings: Visit | None = None,
-        method: str = Pearson.name,
+        history: Trail | None = None,
+        method: str | None = None,
         opposite: bool = False,
         in_database: bool = False,
         **options: object,
     ) -> Results[Neighbor]:
-        """The users most like this one, or with `opposite`, least like. Takes `min_shared`."""
-        chosen = registry.choose_neighbors(n, method, options)
-        snapshot, history = self._asker(user, ratings)
+        """The users most like this one, or with `opposite`, least like. Takes `min_shared`.
+
+        The method is "pearson", "closest" or, for someone who has events and no ratings, "shared".
+        """
+        unknown: list[str] = []
+        snapshot, own = self._asker(user, ratings, history, unknown)
+        chosen = registry.choose_neighbors(n, method, options, own)
         if in_database:
-            return classic.neighbors(self._cypher(), snapshot, history, chosen, opposite)
-        return lists.neighbors(snapshot, history, chosen, opposite)
+            found = classic.neighbors(self._cypher(), snapshot, own, _classic(chosen), opposite)
+        else:
+            found = lists.neighbors(snapshot, own, chosen, opposite)
+        return _noting(found, unknown)
 
     def compare(
-        self, user: Id | None = None, other: Id | None = None, *, ratings: Visit | None = None
+        self,
+        user: Id | None = None,
+        other: Id | None = None,
+        *,
+        ratings: Visit | None = None,
+        history: Trail | None = None,
     ) -> Results[SharedRating]:
         """The items that both rated, side by side, the first user's favourites first."""
-        return details.shared_ratings(*self._pair(user, ratings, other))
+        return details.shared_ratings(*self._pair(user, ratings, history, other))
 
     def batch(
         self,
         out: str | os.PathLike[str],
         users: Names = None,
-        n: int = 10,
+        n: int | None = None,
         method: str | None = None,
         *,
         offset: int = 0,
@@ -282,7 +304,7 @@ class Recommender:
         item: Id,
         rating: float | None = None,
         *,
-        timestamp: float | datetime | None = None,
+        timestamp: Time | None = None,
     ) -> None:
         """Store a rating, in place of any earlier one. A first rating adds the user.
 
@@ -295,8 +317,7 @@ class Recommender:
 
         Returns how many took effect. As in an import, a row older than the stored rating does not.
         """
-        changes = edits.rate(self._live.current(), list(ratings))
-        return sum(isinstance(each, Rate) for each in self._live.write(changes)) if changes else 0
+        return self._feed(edits.rate(self._live.current(), list(ratings), self._live.store.events))
 
     def rate_file(
         self,
@@ -339,20 +360,55 @@ class Recommender:
         return report._replace(stored=self.rate_many(rows))
 
     def unrate(self, user: Id, item: Id) -> None:
-        snapshot, history = self._asker(user)
-        change = Unrate(as_id(user, "user"), as_id(item, "item"))
-        if snapshot.item_index(change.item) not in history.items:
-            raise NotFoundError(f"User {change.user!r} has not rated item {change.item!r}.")
-        self._live.write([change])
+        """Remove what `rate` stored. Other events stay."""
+        self._live.write(edits.unrate(*self._asker(user), str(user), as_id(item, "item")))
 
     def ratings(self, user: Id, n: int | None = None, *, offset: int = 0) -> Results[Rating]:
-        """A user's ratings, newest first."""
+        """A user's ratings, newest first. An item that has only events is listed with none."""
         return details.list_ratings(*self._asker(user), checks.page(n, offset))
+
+    # Events
+
+    def record(
+        self,
+        user: Id | None,
+        item: Id,
+        event: str | None = None,
+        value: float | None = None,
+        timestamp: Time | None = None,
+        session: Id | None = None,
+        id: Id | None = None,
+    ) -> bool:
+        """Store that a user viewed, played, bought, returned or dismissed an item, now or then.
+
+        Adds the user and the item if they are new. `value` is an amount, and `session` a visit or
+        an order. Returns False if there is no user, or an equal event or one with this `id` exists.
+        """
+        row, live = (user, item, event, value, timestamp, session, id), self._live
+        return bool(self._feed(edits.record(live.current(), [row], live.store.events, 0)))
+
+    def record_many(self, rows: Any) -> int:
+        """Store events, all or none, and return how many were new. It is safe to send them again.
+
+        `rows` are mappings or tuples with the arguments of `record`, or a data frame.
+        """
+        rows, live = checks.rows_of(rows, edits.MAX_ROWS, "events"), self._live
+        changes = edits.record(live.current(), rows, live.store.events, edits.RESEND_SECONDS)
+        return self._feed(changes)
+
+    def events(self, user: Id, n: int | None = None, *, offset: int = 0) -> Results[Event]:
+        """All that a user did, ratings included, newest first."""
+        page, (snapshot, _) = checks.page(n, offset), self._asker(user)
+        return details.list_events(snapshot, self._live.store.events(str(user)), page)
+
+    def forget(self, user: Id, item: Id, event: str | None = None) -> None:
+        """Remove a user's events of one type with an item, or of all. That undoes a dismissal."""
+        self._live.write([edits.forget(*self._asker(user), str(user), as_id(item, "item"), event)])
 
     # Users
 
     def user(self, user: Id) -> User:
-        """A user, with their favourite genres, actors and directors."""
+        """A user, with their favourites in each relation."""
         snapshot, history = self._asker(user)
         return details.describe_user(snapshot, history.user)
 
@@ -370,7 +426,7 @@ class Recommender:
         self._live.write([change])
 
     def delete_user(self, user: Id) -> None:
-        """Remove a user with their ratings and tags from the store, its log and every cache."""
+        """Remove a user with all that they did from the store, its log and every cache."""
         self._live.delete_user(as_id(user, "user"))
 
     # Items
@@ -379,7 +435,8 @@ class Recommender:
         return details.describe_item(*self._item(item))
 
     def genres(self) -> list[str]:
-        return sorted(self._live.current().catalogue.links.genres)
+        links = self._live.current().catalogue.links
+        return sorted(links.names.take(links.used_features([films.GENRE])))
 
     def search(self, text: str = "", n: int = 10) -> Results[Match]:
         """Items by title, best fit first, and the most rated first among equals.
@@ -408,10 +465,14 @@ class Recommender:
     ) -> Results[ItemPath]:
         """The paths of up to `depth` steps from an item, none of which uses an edge twice.
 
-        `via` names the relations to follow: acted_in, directed, genre. Without it, all three are
-        first steps, and second steps go through people only.
+        `via` names the relations to follow. Without it, all but tags are first steps, and second
+        steps leave out the broad ones, whose nodes lead to a large part of the catalogue.
         """
         return paths_from(*self._item(item), depth, via, limit)
+
+    def node(self, relation: str, name: Id, n: int | None = 100, *, offset: int = 0) -> Node:
+        """Something that items link to, such as a brand, by its name or id, with its items."""
+        return describe_node(self._live.current(), relation, name, checks.page(n, offset))
 
     def add_item(
         self,
@@ -422,15 +483,29 @@ class Recommender:
         genres: str | Iterable[str] = (),
         directors: str | Iterable[str] = (),
         actors: str | Iterable[str] = (),
+        attributes: Mapping[str, Any] | None = None,
         replace: bool = False,
     ) -> None:
         """Add an item; with `replace`, describe anew one that exists, keeping its ratings.
 
-        People are given by id or name; a name that the graph lacks is a new person.
+        An attribute is a number, a flag, a date, text or a list of texts. A linked node is given by
+        id or name, and a name that the graph lacks is a new node. With `replace`, the stored
+        attributes stay unless `attributes` is given.
         """
-        people: dict[CreditJob, str | Iterable[str]] = {"director": directors, "actor": actors}
+        described = {"genres": genres, "directors": directors, "actors": actors}
+        described |= {"title": title, "year": checks.year(year)}  # type: ignore[dict-item]
         snapshot = self._live.current()
-        self._live.write([edits.put_item(snapshot, item, title, year, genres, people, replace)])
+        self._live.write(descriptions.add_item(snapshot, item, described, attributes, replace))
+
+    def update_items(self, rows: Any) -> int:
+        """Change only what each row names, for all rows or none, and return how many they are.
+
+        A row is a mapping, or a row of a data frame, with an `item` and any of `title`, `year` and
+        attributes. None withdraws a value. An unknown item is added.
+        """
+        if rows := checks.rows_of(rows, edits.MAX_ROWS, "items"):
+            self._live.write(descriptions.update_items(self._live.current(), rows))
+        return len(rows)
 
     def hide_item(self, item: Id) -> None:
         """Keep an item out of every list. Its ratings stay, and still tell about taste."""
@@ -442,7 +517,7 @@ class Recommender:
         self._live.write([HideItem(str(item), False)])
 
     def delete_item(self, item: Id) -> None:
-        """Remove an item with its ratings, genres, credits and tags."""
+        """Remove an item with its ratings, events, attributes and tags."""
         self._item(item)
         self._live.write([DeleteItem(str(item))])
 
@@ -462,14 +537,16 @@ class Recommender:
         item: Id | None = None,
         *,
         ratings: Visit | None = None,
+        history: Trail | None = None,
         method: str | None = None,
+        boost: object = None,
         **options: object,
     ) -> Drawing:
         """The paths behind what `explain` says. For a warning, use `method="avoid"`."""
-        snapshot, history = self._asker(user, ratings)
+        snapshot, own = self._asker(user, ratings, history)
         chosen = self._method(snapshot, method, options)
-        found = lists.explain_item(snapshot, history, chosen, item, pad=method is None)
-        return Drawing(subjects.explanation(snapshot, history, chosen, found))
+        found = lists.explain_item(snapshot, own, chosen, item, method is None, boost)
+        return Drawing(subjects.explanation(snapshot, own, chosen, found))
 
     def draw_comparison(
         self,
@@ -477,10 +554,11 @@ class Recommender:
         other: Id | None = None,
         *,
         ratings: Visit | None = None,
+        history: Trail | None = None,
         limit: int = 15,
     ) -> Drawing:
         """The first `limit` items that a user, or a visitor, and `other` both rated."""
-        pair = self._pair(user, ratings, other)
+        pair = self._pair(user, ratings, history, other)
         return Drawing(subjects.comparison(*pair, subjects.checked_limit(limit)))
 
     # Cypher
@@ -500,9 +578,10 @@ class Recommender:
     def show_cypher(
         self,
         user: Id | None = None,
-        n: int = 10,
+        n: int | None = None,
         *,
         ratings: Visit | None = None,
+        history: Trail | None = None,
         method: str | None = None,
         offset: int = 0,
         why: bool = False,
@@ -513,9 +592,9 @@ class Recommender:
         It is ready to paste into Neo4j Browser or Memgraph Lab. For `avoid`, name that method.
         """
         request, options = read_request(n, offset, keywords)
-        snapshot, history = self._asker(user, ratings)
+        snapshot, own = self._asker(user, ratings, history)
         chosen = self._method(snapshot, method, options)
-        statement = classic.filtered_statement(snapshot, history, chosen, request)
+        statement = classic.filtered_statement(snapshot, own, chosen, request)
         return self._engine.adapt(statement, snapshot).inlined()
 
     def show_neighbors_cypher(
@@ -524,14 +603,15 @@ class Recommender:
         n: int = 10,
         *,
         ratings: Visit | None = None,
-        method: str = Pearson.name,
+        history: Trail | None = None,
+        method: str | None = None,
         opposite: bool = False,
         **options: object,
     ) -> str:
         """The Cypher for a call of `neighbors`, as `show_cypher` gives it for `recommend`."""
-        chosen = registry.choose_neighbors(n, method, options)
-        snapshot, history = self._asker(user, ratings)
-        statement = classic.neighbors_statement(snapshot, history, chosen, opposite)
+        snapshot, own = self._asker(user, ratings, history)
+        chosen = _classic(registry.choose_neighbors(n, method, options, own))
+        statement = classic.neighbors_statement(snapshot, own, chosen, opposite)
         return self._engine.adapt(statement, snapshot).inlined()
 
     # The whole graph
@@ -652,6 +732,18 @@ class Recommender:
         """State the lowest and highest rating. Stored ratings must fit; none is converted."""
         self._live.write([edits.set_scale(self._live.current(), Scale.of(scale))])
 
+    def set_event_type(self, event: str, reading: str | None) -> None:
+        """Say how a type of event is read. None goes back to what its words say.
+
+        The readings are weak, medium and strong interest, and remove, return, dislike, dismiss and
+        ignore.
+        """
+        self._configure([edits.set_event_type(event, reading)])
+
+    def set_relation(self, name: str, *, linked: bool = True, phrase: str | None = None) -> None:
+        """Say whether an attribute's texts are links. A `phrase` for reasons is like "is by {}"."""
+        self._configure([descriptions.set_relation(self._live.current(), name, linked, phrase)])
+
     def set_default(self, method: str | None, **options: object) -> None:
         """Choose what this database uses when no method is named. None is the built-in default."""
         snapshot, stated = self._live.current(), None
@@ -686,9 +778,9 @@ class Recommender:
         That brings back the users deleted since. Before anything changes, `on_returning` gets
         their ids, and can stop the restore by raising. By default it gives a warning.
         """
-        local = self._local()
-        with closing(SqliteStore(Path(path).resolve())) as backup:
-            if backup.data_version() is None or backup.path == local.store.path:
+        local, path = self._local(), Path(path).resolve()
+        with SqliteStore.untouched(path) as backup:
+            if backup.data_version() is None or path == local.store.path:
                 raise InputError(f"There is no backup at {path}.", "path")
             local.restore(backup, on_returning)
 
@@ -712,21 +804,41 @@ class Recommender:
 
     # What the calls above share
 
-    def _asker(self, user: Id | None, ratings: Visit | None = None) -> tuple[Snapshot, History]:
-        if (user is None) == (ratings is None):
-            raise InputError("Give either a user or `ratings`, and not both.", "user")
-        if ratings is not None:
-            snapshot = self._live.current()
-            return snapshot, edits.visit(snapshot, ratings)
-        snapshot = self._live.current(user := as_id(user, "user"))
-        return snapshot, snapshot.ratings.of(snapshot.user_index(user))
+    def _asker(
+        self,
+        user: Id | None,
+        ratings: Visit | None = None,
+        history: Trail | None = None,
+        unknown: list[str] | None = None,
+    ) -> tuple[Snapshot, History]:
+        """The ids in a history that no item has are added to `unknown`."""
+        if (user is None) + (ratings is None) + (history is None) != 2:
+            raise InputError("Give either a user, `ratings` or `history`, and only one.", "user")
+        if user is not None:
+            snapshot = self._live.current(user := as_id(user, "user"))
+            return snapshot, snapshot.ratings.of(snapshot.user_index(user))
+        snapshot = self._live.current()
+        if history is None:
+            return snapshot, visits.of_ratings(snapshot, ratings)
+        return snapshot, visits.of_history(snapshot, history, [] if unknown is None else unknown)
 
     def _pair(
-        self, user: Id | None, ratings: Visit | None, other: Id | None
+        self, user: Id | None, ratings: Visit | None, history: Trail | None, other: Id | None
     ) -> tuple[Snapshot, History, History]:
         self._live.current(other := as_id(other, "other"))
-        snapshot, mine = self._asker(user, ratings)
+        snapshot, mine = self._asker(user, ratings, history)
         return snapshot, mine, snapshot.ratings.of(snapshot.user_index(other))
+
+    def _feed(self, changes: Sequence[Change]) -> int:
+        """Write, and count the ratings and events that took effect."""
+        applied = self._live.write(changes) if changes else []
+        return sum(isinstance(each, Rate | Record) for each in applied)
+
+    def _configure(self, changes: Sequence[Change]) -> None:
+        """Write settings. If they read the stored data anew, the next answer does too."""
+        self._live.write(changes)
+        if self._live.current().is_stale:
+            self._live.refresher.try_refresh()
 
     def _item(self, item: Id) -> tuple[Snapshot, int]:
         snapshot = self._live.current()
@@ -774,7 +886,21 @@ class Recommender:
         return RemoteEngine(self._live)  # type: ignore[arg-type]
 
 
+def _noting(results: Results[Listed], unknown: list[str]) -> Results[Listed]:
+    results.note = " ".join(filter(None, [*passed_over("history", unknown), results.note])) or None
+    return results
+
+
+def _classic(finder: Configurable) -> NeighborMethod:
+    if not isinstance(finder, NeighborMethod):
+        raise InputError(f"The method {finder.name} has no Cypher. Name another.", "method")
+    return finder
+
+
 def _read_graph(address: str) -> "Dataset":
+    if not is_address(address):
+        with SqliteStore.untouched(Path(address).expanduser()) as store:
+            return store.read()
     with connect(address, create=False) as other:
         return other._live.store.read()
 

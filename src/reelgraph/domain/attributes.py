@@ -81,6 +81,11 @@ def singular(word: str) -> str:
     return re.sub(r"(?<=[^su])s$", "", re.sub(r"ies$", "y", word))
 
 
+def as_flag(text: str) -> bool | None:
+    word = text.strip().lower()
+    return True if word in ("true", "yes", "1") else False if word in ("false", "no", "0") else None
+
+
 def should_link(name: str, distinct: Iterable[str], count: int, is_list: bool) -> bool:
     """Whether a new attribute becomes a relation. `count` items have these `distinct` texts."""
     texts = list(distinct)

@@ -2,11 +2,13 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
+from typing import Any, TypeVar
 
 from reelgraph.domain.errors import InputError, suggest
 from reelgraph.domain.records import (
@@ -22,6 +24,9 @@ from reelgraph.domain.records import (
 MAX_RESULTS = 1_000_000
 MAX_TEXT_LENGTH = 10_000
 MAX_YEAR = 9999
+
+Row = TypeVar("Row")
+Checked = TypeVar("Checked")
 
 
 def as_number(given: object) -> float:
@@ -53,7 +58,7 @@ def page(n: int | None, offset: int) -> slice:
 def known(given: Iterable[str], names: Collection[str], taker: str) -> None:
     for name in given:
         if name not in names:
-            raise InputError(f"{taker} takes no {name!r}.{suggest(name, names)}", name)
+            raise InputError(f"{taker} takes no {name!r}.{suggest(str(name), names)}", name)
 
 
 def year(given: object, field: str = "year") -> int | None:
@@ -85,6 +90,35 @@ def several(given: object, field: str) -> list[str]:
         return []
     many = isinstance(given, Iterable) and not isinstance(given, str | bytes)
     return [as_id(each, field) for each in (given if many else [given])]  # type: ignore[attr-defined]
+
+
+def at_most(given: Iterable[Row], most: int, field: str) -> list[Row]:
+    """As a list. An endless one is refused as quickly as any that is too long."""
+    if len(rows := list(islice(given, most + 1))) > most:
+        raise InputError(f"`{field}` takes at most {most:,} at a time.", field)
+    return rows
+
+
+def rows_of(given: Any, most: int, field: str) -> list[Any]:
+    """The rows of a list, or those of a Polars or pandas data frame as mappings."""
+    if hasattr(given, "columns"):
+        head = given.head(most + 1)
+        given = head.to_dicts() if hasattr(head, "to_dicts") else head.to_dict("records")
+    if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
+        raise InputError(f"`{field}` must be a list of rows or a data frame.", field)
+    return at_most(given, most, field)
+
+
+def each_row(rows: Sequence[Row], read: Callable[[Row], Checked]) -> list[Checked]:
+    """Where there are several rows, an error names the one at fault."""
+    checked: list[Checked] = []
+    try:
+        for row in rows:
+            checked.append(read(row))
+    except InputError as error:
+        place = f"Row {len(checked) + 1}: " if len(rows) > 1 else ""
+        raise InputError(f"{place}{error}", error.field) from None
+    return checked
 
 
 def rating(given: object, scale: Scale | None) -> float | None:

@@ -240,10 +240,15 @@ def _distinct_events(events: pl.DataFrame) -> pl.DataFrame:
     return events
 
 
+def categories(column: pl.Series) -> pl.Series:
+    """The texts of an Enum, in the order of its codes."""
+    return cast("pl.Enum", column.dtype).categories
+
+
 def pair_numbers(ratings: pl.DataFrame) -> npt.NDArray[np.uint64]:
     """For each of a dataset's ratings or events, one number that sorts as its user and item do."""
     pairs = ratings["user"].to_physical().to_numpy().astype(np.uint64)
-    pairs *= len(cast("pl.Enum", ratings["item"].dtype).categories)
+    pairs *= len(categories(ratings["item"]))
     pairs += ratings["item"].to_physical().to_numpy()
     return pairs
 

@@ -28,6 +28,8 @@ GRAPH_NAMES: Mapping[str, tuple[Any, ...]] = {
     ACTOR: ("Person", "ACTED_IN", True, "id", "name", "billing"),
 }
 GRAPH_LABELS = {name for names in GRAPH_NAMES.values() for name in names[:2]}
+# `explore` lists these first.
+PATH_ORDER = (DIRECTOR, GENRE, ACTOR)
 # The keywords of `add_item`, and the usual names of these relations' columns.
 PLURALS = {"genres": GENRE, "directors": DIRECTOR, "actors": ACTOR}
 # The tables in which an export holds these relations.

@@ -44,6 +44,10 @@ def relations_of(settings: Settings) -> dict[str, Relation]:
     return known
 
 
+def is_built_in(relation: str) -> bool:
+    return any(each.name == relation for each in films.RELATIONS)
+
+
 def kind_of(relation: str) -> str:
     """The kind of the nodes that a relation leads to."""
     return next((each.kind for each in films.RELATIONS if each.name == relation), relation)

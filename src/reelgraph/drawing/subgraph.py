@@ -1,17 +1,20 @@
 """A small part of the graph as plain data, in columns from left to right."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from reelgraph.domain.records import FeatureKind
+# Any other kind of node is the name of a relation. A `group` stands for several users, items or
+# reasons. It and a `visitor` have no id.
+OWN_KINDS = ("item", "user", "visitor", "group")
 
-# A `group` stands for several users, items or reasons. It and a `visitor` have no id.
-NodeKind: TypeAlias = Literal["item", "user", "visitor", "group", FeatureKind]
+
+def linked_kind(relation: str) -> str:
+    return "link" if relation in OWN_KINDS else relation
 
 
 class Node(NamedTuple):
     """`note` is a few words under the name. `focus` marks the subjects of the picture."""
 
-    kind: NodeKind
+    kind: str
     id: str | None
     name: str
     column: int

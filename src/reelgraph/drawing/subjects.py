@@ -10,22 +10,20 @@ import numpy as np
 from reelgraph.domain import checks
 from reelgraph.domain.records import Explanation, Reason
 from reelgraph.drawing.layout import number
-from reelgraph.drawing.subgraph import Node, NodeKind, Subgraph
+from reelgraph.drawing.subgraph import Node, Subgraph, linked_kind
 from reelgraph.methods.base import Method
 from reelgraph.methods.classic.neighbors import Closest
 from reelgraph.methods.classic.paths import Paths
 from reelgraph.runtime.compiler import Floats
 from reelgraph.search.details import shared_ratings
-from reelgraph.search.links import ItemPath, Via
+from reelgraph.search.links import ItemPath
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.history import History
 
 MAX_DRAWN = 1_000
 MAX_SOURCES = 10
 # Nearly every favourite has an edge to every fan, so a picture with more is hard to read.
 MAX_FAVOURITES, MAX_FANS = 6, 4
-
-_KINDS: dict[Via, NodeKind] = {"directed": "director", "genre": "genre", "acted_in": "actor"}
 
 
 def checked_limit(limit: int) -> int:
@@ -33,22 +31,25 @@ def checked_limit(limit: int) -> int:
 
 
 def neighbourhood(snapshot: Snapshot, item: int, walks: Sequence[ItemPath]) -> Subgraph:
-    """Draw the item between its people and genres, or left of them if paths lead further."""
+    """Draw the item between its linked nodes, or left of them if paths lead further."""
     start, title = snapshot.catalogue.ids[item], snapshot.catalogue.titles[item]
-    # A person who directs and acts is one node. A genre spelled like that id is another node.
-    through: dict[tuple[bool, str], list[ItemPath]] = defaultdict(list)
+    relations = {each.step: each for each in snapshot.catalogue.links.relations}
+    # A person with two jobs is one node. A node of another kind with the same id is another.
+    through: dict[tuple[str, str], list[ItemPath]] = defaultdict(list)
     for walk in walks:
-        through[walk.relation == "genre", walk.via].append(walk)
+        through[relations[walk.relation].kind, walk.via].append(walk)
     goes_on = any(walk.item not in (None, start) for walk in walks)
     on_the_left = 0 if goes_on else len(through) // 2
 
     subgraph = Subgraph(f"Around {title}", [], [])
     centre = subgraph.add(Node("item", start, title, 1, focus=True))
-    reached: dict[tuple[str, str], dict[int, Via]] = defaultdict(dict)
+    reached: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
     for place, paths in enumerate(through.values()):
         first, column = paths[0], 0 if place < on_the_left else 2
-        note = ", ".join(_part_played(walk) for walk in paths if not walk.onward)
-        node = subgraph.add(Node(_KINDS[first.relation], first.via, first.name, column, note))
+        own = (walk for walk in paths if not walk.onward)
+        note = ", ".join(f"as {w.role}" if w.role else relations[w.relation].name for w in own)
+        kind = linked_kind(relations[first.relation].name)
+        node = subgraph.add(Node(kind, first.via, first.name, column, note))
         source, target = (centre, node) if column else (node, centre)
         subgraph.join(source, target, first.relation)
         for walk in paths:
@@ -122,9 +123,10 @@ def _add_reason(
         return
     elif kind == "item":
         node = subgraph.add(Node(kind, source, str(name), 1))
-        subgraph.join(0, node, "rated", reason.rating, abs(strength))
+        did = "chose" if reason.rating is None else "rated"
+        subgraph.join(0, node, did, reason.rating, abs(strength))
     else:
-        node = subgraph.add(Node(kind, source, str(name), 1, kind))
+        node = subgraph.add(Node(linked_kind(kind), source, str(name), 1, kind))
         subgraph.join(0, node, "likes" if share >= 0 else "dislikes", None, abs(strength))
     subgraph.join(node, 1, "adds", share, strength)
 
@@ -195,10 +197,6 @@ def _user(snapshot: Snapshot, user: int, column: int, focus: bool = False) -> No
         return Node("visitor", None, "You", column, focus=focus)
     name = snapshot.user_names[user] or f"User {snapshot.users[user]}"
     return Node("user", snapshot.users[user], name, column, focus=focus)
-
-
-def _part_played(walk: ItemPath) -> str:
-    return f"as {walk.role}" if walk.role else _KINDS[walk.relation]
 
 
 def _with_origin(snapshot: Snapshot, caption: str) -> str:

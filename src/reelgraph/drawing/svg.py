@@ -2,6 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from reelgraph.domain import films
 from reelgraph.drawing import layout
 from reelgraph.drawing.layout import MARGIN, SMALL_LEADING, SMALL_SIZE, number, printable
 from reelgraph.drawing.subgraph import Edge, Node, Subgraph
@@ -19,13 +20,9 @@ _COLOURS = {
     "topic": ("#ece2f5", "#3c2d50"),
     "group": ("#f0ece5", "#2d2a27"),
 }
-_TINTS = {
-    "visitor": "user",
-    "actor": "person",
-    "director": "person",
-    "genre": "topic",
-    "tag": "topic",
-}
+# The colour of each kind of node. Any other is a topic.
+_TINTS = {"item": "item", "user": "user", "visitor": "user", "group": "group"}
+_TINTS |= dict.fromkeys(films.JOBS, "person")
 _DARK = "@media (prefers-color-scheme:dark){{{}}}".format(
     "".join(
         f".reelgraph .{paint}-{name}{{{paint}:{dark}}}"
@@ -89,7 +86,7 @@ def _node(parent: Element, place: int, node: Node, box: layout.Box) -> None:
     if node.id is not None:
         _set(group, data_id=node.id)
     SubElement(group, "title").text = printable(", ".join(filter(None, (node.name, node.note))))
-    tint = _TINTS.get(node.kind, node.kind)
+    tint = _TINTS.get(node.kind, "topic")
     shape = {"x": box.x, "y": box.y, "width": box.width, "height": box.height}
     rounding = 16 if tint in ("user", "person") else 5
     _add(group, "rect", fill=tint, stroke="ink" if node.focus else tint, rx=rounding, **shape)

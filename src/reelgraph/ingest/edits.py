@@ -1,54 +1,79 @@
-"""Callers' ratings and items, checked against the graph and turned into changes."""
+"""Callers' ratings and events, checked against the graph and turned into changes."""
 
+import math
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from reelgraph.domain import checks
-from reelgraph.domain.changes import Change, Configure, PutItem, Rate
-from reelgraph.domain.errors import AlreadyExistsError, InputError
-from reelgraph.domain.records import FIVE_STARS, NO_TIME, Credit, CreditJob, Scale, as_id
+from reelgraph.domain import checks, events
+from reelgraph.domain.changes import Change, Configure, Forget, PutItem, Rate, Record
+from reelgraph.domain.errors import InputError, NotFoundError
+from reelgraph.domain.records import FIVE_STARS, Scale, as_id
 from reelgraph.domain.scales import settled_scale
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.catalogue import Links
-from reelgraph.snapshot.matrix import History
-from reelgraph.snapshot.ratings import NO_HISTORY, edit_history
+from reelgraph.snapshot.history import History
+
+EVENT_FIELDS = Record._fields
+MAX_ROWS = 100_000
+# A batch of events that has no times or ids may be sent again for this long, and changes nothing.
+RESEND_SECONDS = 60
+
+Stored = Callable[[str], list[Record]]
 
 
-def rate(snapshot: Snapshot, rows: Sequence[Any]) -> list[Change]:
-    """The ratings, and the graph's scale if they are the ones that settle it."""
-    rates = _checked_rows(snapshot, rows, snapshot.settings.scale)
-    values = [rate.rating for rate in rates if rate.rating is not None]
+def rate(snapshot: Snapshot, rows: Sequence[Any], stored: Stored) -> list[Change]:
+    """Rows of a user, an item, a rating and perhaps a time. No rating is a plain interaction."""
+
+    def read(scale: Scale | None, row: object) -> Rate | Record:
+        if isinstance(row, str) or not isinstance(row, Sequence) or len(row) not in (3, 4):
+            raise InputError(f"Expected (user, item, rating), not {row!r}.", "ratings")
+        user, item, rating, when = (*row, None)[:4]
+        snapshot.item_index(item := as_id(item, "item"))
+        event = events.INTERACTION if rating is None else events.RATING
+        return _feedback(scale, user, item, event, rating, when)
+
+    feedback, settings = _with_scale(snapshot, rows, read)
+    plain = sum(isinstance(each, Record) for each in feedback)
     # Several rows that all lack a rating are a log, as they would be in an import.
-    if len(values) < len(rates) and (values or len(rates) == 1):
-        _check_takes_interactions(snapshot)
-    if snapshot.settings.scale or not values:
-        return [*rates]
-    stored = _stored_ratings(snapshot) if snapshot.rating_scale else ()
-    # One number beyond five stars is more often a slip than the start of another scale.
-    is_slip = len(values) + len(stored) == 1 and abs(values[0]) > 1
-    scale = FIVE_STARS if is_slip else settled_scale(values, stored)
-    if not scale:
-        return [*rates]
-    return [*_checked_rows(snapshot, rows, scale), Configure("scale", scale)]
+    if plain and (plain < len(feedback) or plain == 1):
+        check_takes_interactions(snapshot)
+    return [*_dated(snapshot, feedback, stored, 0), *settings]
 
 
-def visit(snapshot: Snapshot, ratings: object) -> History:
-    """The history of a visitor, whose ratings are not stored."""
-    if not isinstance(ratings, Mapping):
-        raise InputError("`ratings` must map item ids to ratings.", "ratings")
-    edits, scale = {}, snapshot.settings.scale or Scale(snapshot.scale.low, FIVE_STARS.high)
-    for item, given in ratings.items():
-        rating = checks.rating(given, scale)
-        edits[snapshot.item_index(as_id(item, "item"))] = (
-            np.nan if rating is None else rating,
-            NO_TIME,
-        )
-    if None in ratings.values():
-        _check_takes_interactions(snapshot)
-    return edit_history(NO_HISTORY, edits)
+def record(snapshot: Snapshot, rows: Sequence[Any], stored: Stored, resend: int) -> list[Change]:
+    """Events, after the items that they are the first to name. Rows with no user are left out.
+
+    For `resend` seconds, events without a time or an id that repeat the last ones are left out too.
+    """
+    feedback, settings = _with_scale(snapshot, rows, _read_event)
+    find = snapshot.catalogue.ids.find
+    new = dict.fromkeys(each.item for each in feedback if find(each.item) is None)
+    return [*map(PutItem, new), *_dated(snapshot, feedback, stored, resend), *settings]
+
+
+def unrate(snapshot: Snapshot, history: History, user: str, item: str) -> list[Change]:
+    """Remove what `rate` stores: a rating, or plain interactions."""
+    kinds = {events.RATING, events.INTERACTION}
+    if not kinds & (held := _types_held(snapshot, history, item)):
+        hint = " To remove their events with it, use `forget`." if held else ""
+        raise NotFoundError(f"User {user!r} has not rated item {item!r}.{hint}")
+    return [Forget(user, item, event) for event in sorted(kinds & held)]
+
+
+def forget(snapshot: Snapshot, history: History, user: str, item: str, event: object) -> Forget:
+    kind, held = (
+        None if event is None else events.event_type(event),
+        _types_held(snapshot, history, item),
+    )
+    if not held or kind not in {*held, None}:
+        others = f" They have: {', '.join(sorted(held))}." if held else ""
+        what = "event" if kind is None else f"event {kind!r}"
+        raise NotFoundError(f"User {user!r} has no {what} with item {item!r}.{others}")
+    return Forget(user, item, kind)
 
 
 def set_scale(snapshot: Snapshot, scale: Scale) -> Configure:
@@ -60,45 +85,156 @@ def set_scale(snapshot: Snapshot, scale: Scale) -> Configure:
     return Configure("scale", scale)
 
 
-def put_item(
-    snapshot: Snapshot,
-    item: object,
-    title: str | None,
-    year: int | None,
-    genres: str | Iterable[str],
-    people: Mapping[CreditJob, str | Iterable[str]],
-    replace: bool,
-) -> PutItem:
-    item, catalogue = checks.new_id(item, "item"), snapshot.catalogue
-    index, links = catalogue.ids.find(item), catalogue.links
-    if index is not None and not replace:
-        raise AlreadyExistsError(
-            f"Item {item!r} exists already, as {catalogue.titles[index]!r}."
-            " To describe it anew, use `replace`.",
-            "item",
-        )
-    spelled = {name.casefold(): name for name in links.genres}
-    names = [checks.text(name, "genre") for name in checks.several(genres, "genre")]
-    credits = [credit for job, given in people.items() for credit in _credits(links, given, job)]
-    return PutItem(
-        item,
-        checks.optional_text(title, "title"),
-        checks.year(year),
-        sorted({spelled.setdefault(name.casefold(), name) for name in names}),
-        list(dict.fromkeys(credits)),
-        None if index is None else catalogue.imdb_ids[index],
-        None if index is None else catalogue.tmdb_ids[index],
-    )
+def set_event_type(event: object, reading: object) -> Configure:
+    if (name := events.event_type(event)) == events.RATING:
+        raise InputError("Ratings are read by the scale. Set that instead.", "event")
+    stated = None if reading is None else events.checked_reading(reading)
+    return Configure(f"event_types.{name}", stated)
 
 
-def _check_takes_interactions(snapshot: Snapshot) -> None:
+def check_takes_interactions(snapshot: Snapshot) -> None:
     """Where everything has a rating, a missing one was most likely forgotten.
 
     One star does not show that: it may be a shop's first event.
     """
     ratings = snapshot.ratings
-    if snapshot.settings.scale and ratings.count != 1 and not np.isnan(ratings.levels).any():
+    if snapshot.settings.scale and not np.isnan(ratings.levels).any() and ratings.count != 1:
         raise InputError(f"A rating must be a number from {snapshot.scale}, not None.", "rating")
+
+
+def event_value(given: object) -> float | None:
+    if _is_blank(given):
+        return None
+    if not abs(value := checks.as_number(given)) <= events.MAX_VALUE:
+        raise InputError(
+            f"An event's value must be a number up to {events.MAX_VALUE:g}, not {given!r}.", "value"
+        )
+    return value + 0.0
+
+
+def _is_blank(given: object) -> bool:
+    """Data frames have NaN for a gap."""
+    if isinstance(given, str):
+        return not given.strip()
+    return given is None or (isinstance(given, float) and math.isnan(given))
+
+
+def _read_event(scale: Scale | None, row: object) -> Rate | Record | None:
+    if isinstance(row, Mapping):
+        if "rating" in row:
+            rating, row = row["rating"], {name: row[name] for name in row if name != "rating"}
+            row |= {} if _is_blank(rating) else {"event": events.RATING, "value": rating}
+        checks.known(row, EVENT_FIELDS, "An event")
+        row = [*map(row.get, EVENT_FIELDS)]
+    if (
+        isinstance(row, str)
+        or not isinstance(row, Sequence)
+        or not 1 < len(row) <= len(EVENT_FIELDS)
+    ):
+        raise InputError(
+            f"Expected a mapping or ({', '.join(EVENT_FIELDS)}), not {row!r}.", "events"
+        )
+    user, item, *rest = row
+    if _is_blank(user):
+        return None
+    return _feedback(scale, user, item, *(None if _is_blank(each) else each for each in rest))
+
+
+def _feedback(
+    scale: Scale | None,
+    user: object,
+    item: object,
+    event: object = None,
+    value: object = None,
+    when: object = None,
+    session: object = None,
+    id_: object = None,
+) -> Rate | Record:
+    """An event without a time keeps none, until `_dated` gives it one."""
+    user, item = checks.new_id(user, "user"), checks.new_id(item, "item")
+    kind, timestamp = events.event_type(event), None if when is None else checks.timestamp(when)
+    if kind == events.RATING and value is None:
+        raise InputError("An event of the type 'rating' needs the rating as its value.", "value")
+    if events.is_rating(kind) and (rating := checks.rating(value, scale)) is not None:
+        return Rate(
+            user, item, rating, int(time.time()) if when is None else timestamp, when is not None
+        )
+    session = None if session is None else checks.new_id(session, "session")
+    id_ = None if id_ is None else checks.new_id(id_, "id")
+    return Record(user, item, kind, event_value(value), timestamp, session, id_)
+
+
+def _with_scale(
+    snapshot: Snapshot,
+    rows: Sequence[Any],
+    read: Callable[[Scale | None, object], Rate | Record | None],
+) -> tuple[list[Rate | Record], list[Configure]]:
+    """The checked rows, and the graph's scale if their ratings are the ones that settle it."""
+    scale = snapshot.settings.scale
+    feedback = [each for each in checks.each_row(rows, partial(read, scale)) if each]
+    values = [each.rating for each in feedback if isinstance(each, Rate)]
+    if scale or not values:
+        return feedback, []
+    stored = _stored_ratings(snapshot) if snapshot.rating_scale else ()
+    # One number beyond five stars is more often a slip than the start of another scale.
+    is_slip = len(values) + len(stored) == 1 and abs(values[0]) > 1
+    if not (scale := FIVE_STARS if is_slip else settled_scale(values, stored)):
+        return feedback, []
+    checks.each_row(rows, partial(read, scale))
+    return feedback, [Configure("scale", scale)]
+
+
+def _dated(
+    snapshot: Snapshot, feedback: list[Rate | Record], stored: Stored, resend: int
+) -> list[Rate | Record]:
+    """Date the events that have no time, and leave out those that only repeat the last ones.
+
+    Within one second, a user's events with an item get later seconds, so that their order is kept.
+    """
+    undated: dict[tuple[str, str], dict[Record, None]] = defaultdict(dict)
+    dated = []
+    for each in feedback:
+        if isinstance(each, Record) and each.timestamp is None:
+            undated[each.user, each.item][each] = None
+        else:
+            dated.append(each)
+    now = int(time.time())
+    for (user, item), own in undated.items():
+        last = _events_since(snapshot, user, item, now - resend)
+        if not _is_repeat(snapshot, [*own], last[-len(own) :], stored):
+            first = max([now, *(last["time"][-1:] + 1).tolist()])
+            times = (min(first + place, now + RESEND_SECONDS) for place in range(len(own)))
+            dated += [each._replace(timestamp=at) for each, at in zip(own, times, strict=True)]
+    return dated
+
+
+def _events_since(snapshot: Snapshot, user: str, item: str, since: int) -> Any:
+    found = snapshot.ratings.events_with(
+        snapshot.users.find(user), snapshot.catalogue.ids.find(item)
+    )
+    return found[found["time"] >= since] if len(found) else found
+
+
+def _is_repeat(snapshot: Snapshot, given: list[Record], last: Any, stored: Stored) -> bool:
+    if len(last) < len(given) or any(each.id for each in given):
+        return False
+    types = [snapshot.ratings.types[kind] for kind in last["type"].tolist()]
+    values = np.array([each.value for each in given], np.float32)
+    if types != [each.event for each in given] or not np.array_equal(values, last["value"], True):
+        return False
+    if not any(each.session for each in given):
+        return True
+    # Only the store knows the sessions.
+    times = last["time"].tolist()
+    again = (each._replace(timestamp=at) for each, at in zip(given, times, strict=True))
+    return set(again) <= set(stored(given[0].user))
+
+
+def _types_held(snapshot: Snapshot, history: History, item: str) -> set[str]:
+    index = snapshot.item_index(item)
+    held = {snapshot.ratings.types[kind] for kind in history.events_with(index)["type"].tolist()}
+    place = history.place_of(index)
+    return held if place is None or np.isnan(history.ratings[place]) else {*held, events.RATING}
 
 
 def _stored_ratings(snapshot: Snapshot) -> Any:
@@ -106,29 +242,3 @@ def _stored_ratings(snapshot: Snapshot) -> Any:
     codes = [matrix.by_item.values_of(item) for item in range(len(matrix.by_item.start))]
     ratings = matrix.levels[np.concatenate(codes)]
     return ratings[~np.isnan(ratings)]
-
-
-def _checked_rows(snapshot: Snapshot, rows: Sequence[Any], scale: Scale | None) -> list[Rate]:
-    rates, now = [], int(time.time())
-    for number, row in enumerate(rows, 1):
-        try:
-            if isinstance(row, str) or not isinstance(row, Sequence) or len(row) not in (3, 4):
-                raise InputError(f"Expected (user, item, rating), not {row!r}.", "ratings")
-            user, item, rating, when = (*row, None)[:4]
-            snapshot.item_index(item := as_id(item, "item"))
-            user, rating = checks.new_id(user, "user"), checks.rating(rating, scale)
-            timestamp = now if when is None else checks.timestamp(when)
-        except InputError as error:
-            place = f"Row {number}: " if len(rows) > 1 else ""
-            raise InputError(f"{place}{error}", error.field) from None
-        rates.append(Rate(user, item, rating, timestamp, is_dated=when is not None))
-    return rates
-
-
-def _credits(links: Links, people: str | Iterable[str], job: CreditJob) -> Iterator[Credit]:
-    for person in checks.several(people, job):
-        if links.people(person):
-            _, person, name = links.feature(links.person_named(person)[0])
-        else:
-            name = checks.new_id(person, job)
-        yield Credit(person, name, job)

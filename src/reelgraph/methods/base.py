@@ -8,22 +8,26 @@ from typing import ClassVar
 from reelgraph.methods.evidence import Evidence
 from reelgraph.methods.options import Option
 from reelgraph.snapshot import Snapshot, TableSpec
-from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.history import History
 
 
 @dataclasses.dataclass(frozen=True)
-class Method(ABC):
+class Configurable(ABC):
     name: ClassVar[str]
-    summary: ClassVar[str]
-    # Whether it reads an item table, which is as old as the last refresh.
-    learned: ClassVar[bool] = False
-    # The values that tuning tries, by option.
-    grid: ClassVar[dict[str, tuple[object, ...]]] = {}
 
     @classmethod
     @cache
     def options(cls) -> dict[str, Option]:
         return {field.name: field.metadata["option"] for field in dataclasses.fields(cls)}
+
+
+@dataclasses.dataclass(frozen=True)
+class Method(Configurable):
+    summary: ClassVar[str]
+    # Whether it reads an item table, which is as old as the last refresh.
+    learned: ClassVar[bool] = False
+    # The values that tuning tries, by option.
+    grid: ClassVar[dict[str, tuple[object, ...]]] = {}
 
     @abstractmethod
     def evidence(self, snapshot: Snapshot, history: History) -> Evidence: ...

@@ -17,7 +17,6 @@ from reelgraph.methods.timelines import half_steps
 from reelgraph.methods.walk import Walk, levelled, popularity_option
 from reelgraph.runtime.compiler import Array, Floats
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.catalogue import GENRE
 from reelgraph.snapshot.rows import Rows
 
 # The regression covers at most this many items, and counts about this many pairs of ratings.
@@ -32,25 +31,25 @@ LEAST_EXPOSURE = 0.05
 # A pair fades out over this many ratings, and counts this much more forwards and less backwards.
 REGRESSION_WINDOW = 400
 FORWARD_LEAN = 0.35
-# A feature of more items than this, such as a genre, strengthens edges but makes none.
+# A feature of more items than this, such as a group, strengthens edges but makes none.
 MAX_SHARERS = 100
-# What equal genres and equal years add to a factor of 1. Years this far apart add half.
-GENRE_BONUS = 0.7
+# What equal groups and equal years add to a factor of 1. Years this far apart add half.
+GROUP_BONUS = 0.7
 YEAR_BONUS = 1.5
 YEAR_SPAN = 10.0
 # An edge of this size says no more than the best likeness of content does.
 WEAK_EDGE = 0.05
-# Where the rarer item of a pair has this many raters, half of the edge depends on their genres.
+# Where the rarer item of a pair has this many raters, half of the edge depends on their groups.
 FEW_RATERS = 15.0
 
 
 @dataclass(frozen=True)
 class Blend(Walk):
-    """edge = (walk + regression + shared people and tags) × closeness of genres and years.
+    """edge = (walk + regression + shared rare links) × closeness of groups and years.
 
     The regression covers the most rated items. It takes away what a walk counts twice, because
     two of my items have the same fans. Each part's row is scaled to a length that the options set.
-    An edge that few raters support counts only as far as the two items' genres agree.
+    An edge that few raters support counts only as far as the two items' groups agree.
     """
 
     sources: int = sources_option(80)
@@ -60,9 +59,7 @@ class Blend(Walk):
         2.0, "The regression's weight, where the walk's is 1", minimum=0, maximum=100
     )
     regularization: float = regularization_option(400.0)
-    content: float = option(
-        1.0, "How much genres, years, people and tags count", minimum=0, maximum=100
-    )
+    content: float = option(1.0, "How much attributes and years count", minimum=0, maximum=100)
     freshness: float = option(
         0.3, "How strongly to make up for an item's short time in the data", minimum=0, maximum=2
     )
@@ -98,8 +95,8 @@ class Blend(Walk):
         walk, share = self.walks(snapshot, catch_up), _sharing(snapshot)
         trust_in_content = self.content / np.sqrt(1.0 + raters)
         doubts = (min(self.content, 1) * FEW_RATERS / (FEW_RATERS + raters)).astype(np.float32)
-        genres = _Genres(snapshot)
-        closeness = _closeness(snapshot, genres.bits, self.content)
+        groups = _Groups(snapshot)
+        closeness = _closeness(snapshot, groups.bits, self.content)
 
         def learn(items: range, width: int) -> Rows:
             walked = with_norms(walk(items, width * 3 // 2), 1.0)
@@ -117,7 +114,7 @@ class Blend(Walk):
             rows = levelled(strongest(total.indptr, total.indices, values, width), raters[items])
             sources, targets = owners(items, rows.lengths()), rows.column
             doubt = np.maximum(doubts[sources], doubts[targets])
-            rows.value[:] *= 1 - doubt * (1 - genres.agreement(sources, targets) ** 2)
+            rows.value[:] *= 1 - doubt * (1 - groups.agreement(sources, targets) ** 2)
             return rows
 
         return learn
@@ -159,39 +156,39 @@ def _sharing(snapshot: Snapshot) -> Learner:
     return learn
 
 
-class _Genres:
-    """Each item's genres as the bits of one number. Only the 64 commonest genres count."""
+class _Groups:
+    """Each item's broad links as the bits of one number. Only the 64 commonest count."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         links = snapshot.catalogue.links
-        sizes = np.where(links.kinds == GENRE, links.by_feature.lengths(), 0).astype(np.int64)
+        sizes = np.where(links.is_broad, links.by_feature.lengths(), 0).astype(np.int64)
         commonest = np.argsort(-sizes, kind="stable")[: min(64, np.count_nonzero(sizes))]
         self.bits = np.zeros(links.item_count, np.uint64)
-        for bit, genre in enumerate(commonest):
-            self.bits[links.by_feature.columns_of(genre)] |= np.uint64(1 << bit)
+        for bit, group in enumerate(commonest):
+            self.bits[links.by_feature.columns_of(group)] |= np.uint64(1 << bit)
         self._squares = np.log1p(links.item_count / sizes[commonest]) ** 2
         self._norms = np.sqrt(sum_bits(self.bits, self._squares))
 
     def agreement(self, sources: Array, targets: Array) -> Array:
-        """The cosine of their genres, with rare genres counting more. 1 if either has none."""
+        """The cosine of their groups, with rare groups counting more. 1 if either has none."""
         shared = sum_bits(self.bits[sources] & self.bits[targets], self._squares)
         norms = self._norms[sources] * self._norms[targets]
         return np.asarray(np.divide(shared, norms, out=np.ones_like(shared), where=norms > 0))
 
 
-def _closeness(snapshot: Snapshot, genres: Array, weight: float) -> Callable[[Array, Array], Array]:
-    """A factor for pairs of items, which is larger the more their genres and years agree."""
+def _closeness(snapshot: Snapshot, groups: Array, weight: float) -> Callable[[Array, Array], Array]:
+    """A factor for pairs of items, which is larger the more their groups and years agree."""
     years = snapshot.catalogue.years
-    shares = np.maximum(np.bitwise_count(genres), 1).astype(np.float32) ** -0.5
+    shares = np.maximum(np.bitwise_count(groups), 1).astype(np.float32) ** -0.5
     known_years = np.where(years == 0, np.nan, years).astype(np.float32)
 
     def closeness(sources: Array, targets: Array) -> Array:
-        shared = np.bitwise_count(genres[sources] & genres[targets])
+        shared = np.bitwise_count(groups[sources] & groups[targets])
         cosine = shared * shares[sources] * shares[targets]
         apart = np.abs(known_years[sources] - known_years[targets])
         # An unknown year is neither near nor far.
         apart[np.isnan(apart)] = YEAR_SPAN
         by_year = 1 + weight * YEAR_BONUS * YEAR_SPAN / (YEAR_SPAN + apart)
-        return np.asarray((1 + weight * GENRE_BONUS * cosine) * by_year)
+        return np.asarray((1 + weight * GROUP_BONUS * cosine) * by_year)
 
     return closeness

@@ -1,4 +1,4 @@
-"""Items that share genres, people and tags with those I like. They need no ratings."""
+"""Items that share linked nodes with those I like. They need no ratings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,15 +14,16 @@ from reelgraph.methods.tables import HistoryMethod, half_life_option, sources_op
 from reelgraph.methods.timelines import entries_of
 from reelgraph.runtime.compiler import Floats, Indexes
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.catalogue import ACTOR, DIRECTOR, KINDS, Links
-from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.history import History
+from reelgraph.snapshot.links import Links
 from reelgraph.snapshot.rows import Rows
 
-WEIGHTS = {"genre": 5.0, "actor": 2.0, "director": 5.0, "tag": 2.0}
+# The weight of a relation that states none, for a node that only two items share.
+USUAL_WEIGHT = 3.0
 # Just enough to put the better known first among items that are described alike.
 FAME = 0.1
-# The actor billed this far below the lead counts half.
-BILLING_SPAN = 3.0
+# In a ranked relation, the link this far below the first counts half.
+RANK_SPAN = 3.0
 
 Derived = TypeVar("Derived")
 
@@ -43,24 +44,28 @@ def _once(derive: Callable[[Links], Derived]) -> Callable[[Links], Derived]:
 @_once
 def _plain_values(links: Links) -> Floats:
     """By link: two items' products of these add up to their weighted overlap."""
-    values: Floats = np.sqrt([WEIGHTS[kind] for kind in KINDS])[links.kinds[links.features]]
-    return values
+    weights = np.array([each.weight or np.nan for each in links.relations])[links.kinds]
+    sharers, described = np.maximum(links.by_feature.lengths(), 2), max(links.item_count, 2)
+    rarity = np.log1p(described / sharers) / np.log1p(described / 2)
+    values: Floats = np.sqrt(np.where(np.isnan(weights), USUAL_WEIGHT * rarity**2, weights))
+    return values[links.features]
 
 
 @_once
 def cosine_values(links: Links) -> Floats:
-    """By link: two items' products of these add up to a weighted cosine for each kind of feature.
+    """By link: two items' products of these add up to a weighted cosine for each relation.
 
-    A feature counts by its rarity, and an actor by billing as well.
+    A feature counts by its rarity, and in a ranked relation by its place as well.
     """
     owner, entries = entries_of(links.by_item, np.arange(links.item_count))
     features, live = links.by_item.column[entries], links.by_item.value[entries]
     described = np.count_nonzero(links.by_item.lengths())
     sizes = np.log1p(described / links.by_feature.lengths()[features])
-    is_actor = links.kinds[features] == ACTOR
-    billing = np.arange(is_actor.sum()) - owner[is_actor].searchsorted(owner[is_actor])
-    sizes[is_actor] /= 1 + billing / BILLING_SPAN
-    group = owner * len(KINDS) + links.kinds[features]
+    kinds = links.kinds[features]
+    firsts = np.diff(owner * len(links.relations) + kinds, prepend=-1) != 0
+    group = firsts.cumsum() - 1
+    places = np.arange(len(group)) - np.flatnonzero(firsts)[group]
+    sizes /= 1 + np.array([each.ranked for each in links.relations])[kinds] * places / RANK_SPAN
     values = np.zeros(len(links.live))
     values[live] = sizes / np.sqrt(np.bincount(group, sizes**2)[group])
     return values * _plain_values(links)
@@ -70,9 +75,9 @@ def cosine_values(links: Links) -> Floats:
 class Content(HistoryMethod):
     """score(j) = the sum over my items i of weight(i) × likeness(i, j).
 
-    `overlap` adds 5 for each shared genre or director and 2 for each actor or tag. `cosine` gives
-    the same weights to the cosine of each kind, and multiplies by (1 + raters(j))^0.1. `jaccard`
-    is the people on both items over the people on either.
+    `overlap` adds a relation's weight for each node that both items have. `cosine` gives the same
+    weights to the cosine of each relation, and multiplies by (1 + raters(j))^0.1. `jaccard` is the
+    nodes of both items over the nodes of either, without tags and broad relations.
     """
 
     sources: int = sources_option(100)
@@ -82,7 +87,7 @@ class Content(HistoryMethod):
     )
 
     name = "content"
-    summary = "Items with the genres, people and tags of those you liked"
+    summary = "Items with the attributes of those you liked"
     grid: ClassVar = {"measure": ("cosine", "overlap", "jaccard"), "half_life": (0.0, 4.0, 12.0)}
 
     def evidence(self, snapshot: Snapshot, history: History) -> Evidence:
@@ -102,7 +107,7 @@ class Content(HistoryMethod):
         return evidence * cast(Floats, snapshot.memo["fame"]) if cosine else evidence
 
     def why_empty(self, snapshot: Snapshot, history: History) -> str:
-        wanted = "a person" if self.measure == "jaccard" else "a genre, person or tag"
+        wanted = "a person or a maker" if self.measure == "jaccard" else "an attribute"
         return (
             f"No other item shares {wanted} with those you liked."
             " Import some descriptions, or use the default method."
@@ -111,28 +116,29 @@ class Content(HistoryMethod):
 
 def _jaccard(links: Links, items: Indexes) -> Rows:
     """A table with rows for these items alone, which are in ascending order."""
-    cast, careers = _credits(links)
-    owner, entries = entries_of(cast, items)
-    through, entries = entries_of(careers, cast.column[entries])
-    both = items[owner[through]].astype(np.int64) * links.item_count + careers.column[entries]
+    by_item, by_node = _narrow_links(links)
+    owner, entries = entries_of(by_item, items)
+    through, entries = entries_of(by_node, by_item.column[entries])
+    both = items[owner[through]].astype(np.int64) * links.item_count + by_node.column[entries]
     both, shared = np.unique(both, return_counts=True)
     sources, targets = np.divmod(both, links.item_count)
-    sizes = cast.lengths()
+    sizes = by_item.lengths()
     likeness = shared / (sizes[sources] + sizes[targets] - shared)
     lengths = np.bincount(sources, minlength=links.item_count)
     return Rows.packed(lengths, targets, likeness.astype(np.float32))
 
 
 @_once
-def _credits(links: Links) -> tuple[Rows, Rows]:
-    """People by item, and items by person. Someone who both acts and directs is one person."""
-    credited = links.live & np.isin(links.kinds[links.features], (ACTOR, DIRECTOR))
-    ids = np.array(links.ids.take(links.features[credited].tolist()), object)
-    ids, people = np.unique(ids, return_inverse=True)
-    credits = np.unique(people * links.item_count + links.items[credited])
-    people, items = np.divmod(credits, links.item_count)
+def _narrow_links(links: Links) -> tuple[Rows, Rows]:
+    """Nodes by item, and items by node. A person with two jobs is one node."""
+    counted = links.live & ~links.from_users & ~links.is_broad[links.features]
+    features = links.features[counted].tolist()
+    names = [f"{links.relation_of(each).kind} {links.ids[each]}" for each in features]
+    ids, nodes = np.unique(np.array(names, object), return_inverse=True)
+    pairs = np.unique(nodes * links.item_count + links.items[counted])
+    nodes, items = np.divmod(pairs, links.item_count)
     order = items.argsort(kind="stable")
     return (
-        Rows.packed(np.bincount(items, minlength=links.item_count), people[order], order),
-        Rows.packed(np.bincount(people, minlength=len(ids)), items, order),
+        Rows.packed(np.bincount(items, minlength=links.item_count), nodes[order], order),
+        Rows.packed(np.bincount(nodes, minlength=len(ids)), items, order),
     )

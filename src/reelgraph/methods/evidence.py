@@ -155,6 +155,9 @@ class _Scaled(Evidence):
     def opposed(self, allowed: Mask) -> Indexes:
         return self._term.opposed(allowed)
 
+    def neighbors_of(self, items: Indexes) -> tuple[Indexes, Mask] | None:
+        return self._term.neighbors_of(items)
+
     def parts(self, item: int) -> list[Part]:
         factor, parts = self._factor_of(item), self._term.parts(item)
         return [part._replace(contributions=part.contributions * factor) for part in parts]

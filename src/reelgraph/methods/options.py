@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from reelgraph.domain.checks import as_number, several
@@ -14,6 +15,7 @@ class Option(NamedTuple):
     """Takes a number of type `number`, if that is set, or one of `words`.
 
     With a default of False it is a switch instead, and with () it takes any number of names.
+    `read` checks those in a way of its own. It gets what was given, and the option's name.
     """
 
     default: Any
@@ -22,6 +24,7 @@ class Option(NamedTuple):
     words: tuple[str, ...] = ()
     minimum: float = -math.inf
     maximum: float = math.inf
+    read: Callable[[object, str], Any] = several
 
     @property
     def kind(self) -> Literal["switch", "names", "value"]:
@@ -40,7 +43,7 @@ class Option(NamedTuple):
     def parse(self, name: str, given: object) -> Any:
         """The value, from itself or from its text."""
         if self.kind != "value":
-            return bool(given) if self.kind == "switch" else several(given, name)
+            return bool(given) if self.kind == "switch" else self.read(given, name)
         if isinstance(given, str) and given.lower() in self.words:
             return given.lower()
         value = as_number(given)

@@ -8,7 +8,7 @@ from reelgraph.methods.base import Method
 from reelgraph.methods.evidence import Candidates, Evidence, Part
 from reelgraph.runtime.compiler import Array, Floats, Mask
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.history import History
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from reelgraph.methods.kernels.edges import new_pairs
 from reelgraph.methods.timelines import liking_range
 from reelgraph.methods.walk import WINDOW
 from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.history import likings
 from reelgraph.snapshot.rows import NO_ROWS, Rows
 
 # Keeps the edge that one person makes under the default method's `WEAK_EDGE`.
@@ -27,7 +28,9 @@ def recent_pairs(snapshot: Snapshot) -> Rows:
         entry = known.get(user)
         if entry is None or entry[0] is not history:
             before = ratings.as_projected(user).items
-            entry = known[user] = history, new_pairs(*history[:3], before, *liking, WINDOW)
+            liked = likings(history.ratings, history.strengths, *liking)
+            found = new_pairs(history.items, liked, history.times, before, WINDOW)
+            entry = known[user] = history, found
         pairs.append(entry[1])
     if not pairs:
         return NO_ROWS

@@ -1,5 +1,6 @@
 """Every method by name."""
 
+import math
 from collections.abc import Mapping
 from functools import cache
 from typing import TypeVar, cast
@@ -8,13 +9,13 @@ from reelgraph.domain import checks
 from reelgraph.domain.errors import InputError, suggest
 from reelgraph.domain.limits import Limits
 from reelgraph.domain.records import Settings
-from reelgraph.methods.base import Method
+from reelgraph.methods.base import Configurable, Method
 from reelgraph.methods.blend import Blend
 from reelgraph.methods.classic.neighbors import (
     MAX_NEIGHBORS,
     Avoid,
     Closest,
-    NeighborMethod,
+    NeighborFinder,
     Pearson,
 )
 from reelgraph.methods.classic.paths import Paths
@@ -22,10 +23,12 @@ from reelgraph.methods.content import Content
 from reelgraph.methods.cooccurrence import ItemKnn, RP3Beta
 from reelgraph.methods.ease import Ease
 from reelgraph.methods.popular import Popular
+from reelgraph.methods.shared import Shared
 from reelgraph.methods.walk import Walk
 from reelgraph.snapshot import Snapshot, TableSpec
+from reelgraph.snapshot.history import History
 
-Chosen = TypeVar("Chosen", bound=Method)
+Chosen = TypeVar("Chosen", bound=Configurable)
 
 _ALL: tuple[type[Method], ...] = (
     Blend,
@@ -41,7 +44,8 @@ _ALL: tuple[type[Method], ...] = (
     Avoid,
 )
 METHODS: Mapping[str, type[Method]] = {method.name: method for method in _ALL}
-NEIGHBOR_METHODS = {method.name: method for method in (Pearson, Closest)}
+_FINDERS: tuple[type[NeighborFinder], ...] = (Pearson, Closest, Shared)
+NEIGHBOR_METHODS = {method.name: method for method in _FINDERS}
 DEFAULT = Blend.name
 
 
@@ -58,7 +62,11 @@ def default_table(settings: Settings) -> TableSpec | None:
     return choose(None, {}, settings).table_spec()
 
 
-def method_named(name: str, methods: Mapping[str, type[Method]] = METHODS) -> type[Method]:
+def method_named(name: str) -> type[Method]:
+    return _named(name, METHODS)
+
+
+def _named(name: str, methods: Mapping[str, type[Chosen]]) -> type[Chosen]:
     if isinstance(name, str) and name in methods:
         return methods[name]
     raise InputError(f"Unknown method {name!r}.{suggest(str(name), methods)}", "method")
@@ -77,13 +85,18 @@ def configure(method: type[Chosen], options: Mapping[str, object]) -> Chosen:
 
 
 @cache
-def _with_defaults(method: type[Method]) -> Method:
+def _with_defaults(method: type[Configurable]) -> Configurable:
     return method()
 
 
-def choose_neighbors(n: int, name: str, options: Mapping[str, object]) -> NeighborMethod:
+def choose_neighbors(
+    n: int, name: str | None, options: Mapping[str, object], history: History
+) -> NeighborFinder:
+    """With no name, by ratings unless the history has only events."""
+    has_only_events = len(history.events) and math.isnan(history.mean())
+    name = (Shared if has_only_events else Pearson).name if name is None else name
     options = {"neighbors": checks.whole(n, "n", 1, MAX_NEIGHBORS), **options}
-    return cast(NeighborMethod, configure(method_named(name, NEIGHBOR_METHODS), options))
+    return configure(_named(name, NEIGHBOR_METHODS), options)
 
 
 def check_affordable(method: Method, snapshot: Snapshot, limits: Limits) -> None:

@@ -13,7 +13,7 @@ from reelgraph.methods.table_builder import Learner, build
 from reelgraph.methods.timelines import liking_range
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
 from reelgraph.snapshot import Snapshot, TableSpec
-from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.history import History, likings
 from reelgraph.snapshot.rows import NO_ROWS, Rows
 
 # The options that shape a request and not the table.
@@ -39,22 +39,23 @@ def lasting_option(default: float) -> float:
 
 
 class Weighing(NamedTuple):
-    """How ratings become weights: see `weigh_sources`, whose last arguments these are."""
+    """How a history becomes weights: the last arguments of `likings` and `weigh_sources`."""
 
-    row_start: Indexes
-    row_stop: Indexes
     neutral: float
     top: float
+    row_start: Indexes
+    row_stop: Indexes
     half_life: float
     lasting: float
     limit: int
 
     def weigh(self, history: History) -> tuple[Indexes, Floats, float]:
-        items, ratings, times, _ = history
-        return weigh_sources(items, ratings, times, times.argsort(), latest_time(), *self)
+        liked, times = likings(history.ratings, history.strengths, *self[:2]), history.times
+        return weigh_sources(history.items, liked, times, times.argsort(), latest_time(), *self[2:])
 
-    def weigh_each(self, histories: Rows, times: Array) -> tuple[Rows, Floats]:
-        return weigh_histories(histories, times, (latest_time(), *self))
+    def weigh_each(self, rated: Rows, times: Array, strengths: Array) -> tuple[Rows, Floats]:
+        liked = rated._replace(value=likings(rated.value, strengths, *self[:2]))
+        return weigh_histories(liked, times, (latest_time(), *self[2:]))
 
 
 class TableScoring(NamedTuple):
@@ -118,7 +119,7 @@ class HistoryMethod(Method):
         """With `edges`, only items that have some there are sources."""
         neutral, top = liking_range(snapshot.scale)
         return Weighing(
-            edges.start, edges.stop, neutral, top, self.half_life, self.lasting, self.sources
+            neutral, top, edges.start, edges.stop, self.half_life, self.lasting, self.sources
         )
 
 

@@ -13,6 +13,7 @@ from reelgraph.methods.kernels.edges import Pairing, Timelines, pair_rows
 from reelgraph.methods.table_builder import filled, in_threads
 from reelgraph.runtime.compiler import Array, Indexes, Mask
 from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.history import likings
 from reelgraph.snapshot.rows import Rows
 
 # Two stars of five speak against an item, and two and a half are faint praise.
@@ -28,11 +29,12 @@ def liking_range(scale: Scale) -> tuple[float, float]:
     return scale.from_stars(-5 if scale.counts_amounts else NEUTRAL_STARS), scale.high
 
 
-def learning_weights(snapshot: Snapshot) -> Array:
-    """How much a rating counts in a fit, by its code. A dislike still shows some interest."""
-    neutral, top = liking_range(snapshot.scale)
-    liking = (snapshot.ratings.matrix.levels - neutral) / (top - neutral)
-    return np.nan_to_num(np.clip(0.2 + 0.8 * liking, 0.05, 1), nan=1).astype(np.float32)
+def learning_weights(snapshot: Snapshot, entries: Array) -> Array:
+    """How much these entries of the rows by user count in a fit. A dislike shows some interest."""
+    matrix, strengths = snapshot.ratings.matrix, snapshot.ratings.log.strengths
+    ratings = matrix.levels[matrix.by_user.value[entries]]
+    strengths = strengths[entries] if len(strengths) else ratings
+    return np.clip(0.2 + 0.8 * likings(ratings, strengths, *liking_range(snapshot.scale)), 0.05, 1)
 
 
 # Sorting is quickest in pieces that fit the processor's cache.
@@ -88,7 +90,7 @@ def _in_order_of_time(
     snapshot: Snapshot, users: Indexes, bounds: Array, timed: bool
 ) -> tuple[Array, Array, Array, Array]:
     """Each entry's item, weight, place and tie. Ratings that tie go from rare items to common."""
-    matrix, weights = snapshot.ratings.matrix, learning_weights(snapshot)
+    matrix = snapshot.ratings.matrix
     commonness = matrix.by_item.lengths().argsort(kind="stable").argsort()
     item, weight, place, tied = (
         np.empty(bounds[-1], kind) for kind in (np.uint32, np.float32, np.int32, np.uint16)
@@ -109,7 +111,7 @@ def _in_order_of_time(
         span = slice(bounds[piece[0]], bounds[piece[1]])
         item[span], weight[span] = (
             matrix.by_user.column[entries],
-            weights[matrix.by_user.value[entries]],
+            learning_weights(snapshot, entries),
         )
         place[span], tied[span] = 2 * first + size, np.minimum(size, MAX_TIE)
 

@@ -6,24 +6,25 @@ from itertools import compress, repeat
 
 import numpy as np
 
-from reelgraph.domain.changes import Rate
+from reelgraph.domain.changes import Rate, Record
+from reelgraph.domain.events import INTERACTION
 from reelgraph.domain.records import NO_TIME, Explanation, Neighbor, Recommendation, as_id
 from reelgraph.domain.results import Results
 from reelgraph.methods.base import Method
 from reelgraph.methods.blend import Blend
-from reelgraph.methods.classic.neighbors import NeighborMethod
+from reelgraph.methods.classic.neighbors import NeighborFinder
 from reelgraph.methods.content import Content
 from reelgraph.methods.evidence import Evidence
 from reelgraph.methods.popular import Popular
 from reelgraph.methods.recent import recent_pairs
 from reelgraph.methods.registry import METHODS, choose
 from reelgraph.methods.tables import HistoryMethod, TableMethod
+from reelgraph.ranking.conditions import factors_of, read_boosts
 from reelgraph.ranking.rank import Padded, Ranked, rank
 from reelgraph.ranking.reasons import explain
 from reelgraph.ranking.request import Request
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.matrix import History
-from reelgraph.snapshot.ratings import NO_HISTORY
+from reelgraph.snapshot.history import NO_HISTORY, History
 from reelgraph.sync.replay import replay
 
 _new_record = tuple.__new__
@@ -43,20 +44,31 @@ def recommend(
     ranked = rank(snapshot, history, evidence, request, pad)
     results = records(snapshot, history, ranked, why)
     _say_method(results, snapshot, method)
-    if ranked.evidence is not evidence and any(record.fallback for record in results):
-        results.note = "Ratings lead to few other items, so related or popular ones fill the list."
-    elif not results:
-        results.note = why_empty(snapshot, history, method, request)
+    notes = ranked.notes
+    if not results:
+        notes.append(why_empty(snapshot, history, method, request))
+    elif ranked.is_fallback is not None and any(record.fallback for record in results):
+        notes.append(_why_filled(history, request))
     if caveat := method.caveat(snapshot):
-        results.note = f"{results.note} {caveat}" if results.note else caveat
+        notes.append(caveat)
+    results.note = " ".join(notes) or None
     return results
+
+
+def _why_filled(history: History, request: Request) -> str:
+    if request.is_complete:
+        return "Little or nothing leads to the candidates that are marked `fallback`."
+    if not len(history.items):
+        return "Nothing is known of this taste yet, so these are what others choose."
+    return "The history leads to few other items, so related or popular ones fill the list."
 
 
 def similar(
     snapshot: Snapshot, item: int, by: str, content: Content, request: Request, why: bool
 ) -> Results[Recommendation]:
     """The list for someone who has chosen just this item."""
-    fan = History(np.array([item], np.uint32), np.full(1, np.nan), np.full(1, NO_TIME))
+    own = np.array([item], np.uint32)
+    fan = History(own, np.full(1, np.nan), np.full(1, NO_TIME), np.ones(1), dismissed=own)
     method: HistoryMethod = content
     if by == "ratings":
         # The default's table is the one that is always kept ready.
@@ -67,17 +79,20 @@ def similar(
     notes = []
     while True:
         evidence = replace(method, lasting=0.0).evidence(snapshot, fan)
-        results = records(snapshot, NO_HISTORY, rank(snapshot, fan, evidence, request), why)
-        has_any = results or rank(snapshot, fan, evidence, Request(n=1)).items.size
+        ranked = rank(snapshot, fan, evidence, request)
+        results = records(snapshot, NO_HISTORY, ranked, why)
+        has_any = (results and not request.is_complete) or rank(
+            snapshot, fan, evidence, Request(n=1)
+        ).items.size
         if method is content or (has_any and snapshot.ratings.raters[item]):
             break
         method = content
         notes.append("No ratings link it to other items yet, so it is compared by content.")
     if not has_any:
-        notes.append("Nothing shares enough with it. Add its genres or cast, or more ratings.")
+        notes.append("Nothing shares enough with it. Add its attributes, or more ratings.")
     elif not results:
         notes.append("The filters or the offset leave nothing. Loosen one of them.")
-    results.note = " ".join(notes) or None
+    results.note = " ".join(ranked.notes + notes) or None
     _say_method(results, snapshot, method)
     return results
 
@@ -115,20 +130,21 @@ def records(
 
 
 def explain_item(
-    snapshot: Snapshot, history: History, method: Method, item_id: object, pad: bool
+    snapshot: Snapshot, history: History, method: Method, item_id: object, pad: bool, boost: object
 ) -> Explanation:
     """The score that a list would give the item, which may be that of its padding."""
     item, evidence = snapshot.item_index(as_id(item_id, "item")), method.evidence(snapshot, history)
-    found = explain(snapshot, history, evidence, item, method.name)
-    if (pad or evidence.floor()) and found.score <= evidence.floor():
+    score, is_fallback = sum(part.contributions.sum() for part in evidence.parts(item)), False
+    if (pad or evidence.floor()) and score <= evidence.floor():
         padded = Padded(snapshot, history, evidence, pad)
-        if padded.is_fallback[item]:
-            return explain(snapshot, history, padded, item, method.name, fallback=True)
-    return found
+        evidence, is_fallback = padded, bool(padded.is_fallback[item])
+    if boost is not None:
+        evidence *= factors_of(snapshot.catalogue, read_boosts(boost, "boost"))[0]
+    return explain(snapshot, history, evidence, item, method.name, is_fallback)
 
 
 def neighbors(
-    snapshot: Snapshot, history: History, method: NeighborMethod, opposite: bool
+    snapshot: Snapshot, history: History, method: NeighborFinder, opposite: bool
 ) -> Results[Neighbor]:
     found = method.neighborhood(snapshot, history, opposite)
     users = found.users.tolist()
@@ -160,7 +176,8 @@ def warm_up(snapshot: Snapshot) -> None:
         return
     history = snapshot.ratings.as_projected(int(lengths.argmax()))
     items = snapshot.catalogue.ids.take(history.items[:20].tolist())
-    snapshot = replay(snapshot, [Rate("", item, snapshot.scale.high, None) for item in items])
+    rates = [Rate("", item, snapshot.scale.high, None) for item in items]
+    snapshot = replay(snapshot, [Record("", items[0], INTERACTION), *rates])
     snapshot = replace(snapshot, recent=recent_pairs(snapshot))
     history = snapshot.ratings.of(snapshot.user_index(""))
     for name in (None, *(name for name, method in METHODS.items() if not method.learned)):

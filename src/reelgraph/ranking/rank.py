@@ -1,6 +1,6 @@
 """From evidence to an ordered page of items: ties, padding, variety and paging."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -10,12 +10,12 @@ from reelgraph.methods.evidence import Candidates, Evidence, Part
 from reelgraph.methods.kernels.scores import PRECISION, best, best_for_each, clear, raise_to
 from reelgraph.methods.popular import Popular
 from reelgraph.methods.tables import TableEvidence
+from reelgraph.ranking.conditions import factors_of
 from reelgraph.ranking.request import Request
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.catalogue import GENRE, Links
-from reelgraph.snapshot.matrix import History
-from reelgraph.snapshot.ratings import NO_HISTORY
+from reelgraph.snapshot.history import NO_HISTORY, History
+from reelgraph.snapshot.links import Links
 from reelgraph.snapshot.rows import Rows
 
 # Variety reorders this many of the best items, whatever the page, so that pages never overlap.
@@ -25,40 +25,54 @@ _PADDING = ((Content(), 0.98), (Popular(), 0.02))
 
 
 class Ranked(NamedTuple):
-    """A page of items. `evidence` is what their scores come from, padding included."""
+    """A page of items. `evidence` is what their scores come from, padding included.
+
+    `is_fallback` has an entry for every item, unless the list needed no filling.
+    """
 
     items: Indexes
     scores: Floats
     evidence: Evidence
+    is_fallback: Mask | None
+    notes: list[str]
 
     def fallback(self) -> Mask | None:
-        """Which items only fill the list. None if it needed no filling."""
-        return self.evidence.is_fallback[self.items] if isinstance(self.evidence, Padded) else None
+        """Which of the page's items only fill the list."""
+        return None if self.is_fallback is None else self.is_fallback[self.items]
 
 
 def rank(
     snapshot: Snapshot, history: History, evidence: Evidence, request: Request, pad: bool = False
 ) -> Ranked:
     """With `pad`, or where the evidence has a floor, a short or weak list is `Padded`."""
-    allowed = request.allowed(snapshot, history)
+    notes: list[str] = []
+    allowed = request.allowed(snapshot, history, notes)
     end = request.offset + request.n
     wanted = max(end, VARIETY_POOL) if request.variety else end
     ranks, sign = snapshot.catalogue.ids.ranks, -1.0 if evidence.lowest_first else 1.0
-    floor = evidence.floor()
+    floor, boosted, is_fallback = evidence.floor(), evidence, None
     may_pad = pad or floor > 0
+    if request.boost:
+        factors, said = factors_of(snapshot.catalogue, request.boost)
+        boosted, floor, notes = evidence * factors, floor * factors.max(initial=0), notes + said
     above = floor if may_pad else evidence.above
-    items, scores = best(*evidence.candidates(allowed, wanted), ranks, wanted, sign, above)
-    if may_pad and len(items) < wanted:
-        evidence = Padded(snapshot, history, evidence, pad)
-        candidates = evidence.candidates(allowed, wanted)
-        items, scores = best(*candidates, ranks, wanted, sign, evidence.above)
+    items, scores = best(*boosted.candidates(allowed, wanted), ranks, wanted, sign, above)
+    is_short = len(items) < wanted
+    if (may_pad and is_short) or (request.is_complete and (is_short or above < 0)):
+        filled = Padded(snapshot, history, evidence, pad) if may_pad else evidence
+        filled = _Complete(filled, allowed) if request.is_complete else filled
+        is_fallback = cast("Padded | _Complete", filled).is_fallback
+        boosted = filled * factors if request.boost else filled
+        items, scores = best(
+            *boosted.candidates(allowed, wanted), ranks, wanted, sign, filled.above
+        )
     if request.variety or request.offset:
         links, page = snapshot.catalogue.links, slice(request.offset, end)
         order = (
             _varied(links, items, sign * scores, request.variety)[page] if request.variety else page
         )
         items, scores = items[order], scores[order]
-    return Ranked(items, scores, evidence)
+    return Ranked(items, scores, boosted, is_fallback, notes)
 
 
 class Lists(NamedTuple):
@@ -113,15 +127,20 @@ def _rank_together(
     ranks, scoring = snapshot.catalogue.ids.ranks, None
     rows = []
     for row, each in enumerate(evidence):
-        if type(each) is TableEvidence and each.history is histories[row]:
+        if (
+            type(each) is TableEvidence
+            and each.history is histories[row]
+            and not len(each.history.dismissed)
+        ):
             scoring = scoring or each.scoring
             rows += [row] * (each.scoring is scoring)
-    if not scoring or request.variety or request.has_personal_filter or end > len(ranks):
+    is_plain = not (request.variety or request.boost or request.has_personal_filter)
+    if not (scoring and is_plain) or end > len(ranks):
         return full, np.empty(0, np.uint32), np.empty(0)
-    items, ratings, times, _ = zip(*(histories[row] for row in rows), strict=True)
+    items, ratings, times, strengths, *_ = zip(*(histories[row] for row in rows), strict=True)
     lengths = np.fromiter(map(len, items), np.uint32)
     rated = Rows.packed(lengths, np.concatenate(items), np.concatenate(ratings))
-    sources, norms = scoring.weighing.weigh_each(rated, np.concatenate(times))
+    sources, norms = scoring.weighing.weigh_each(rated, *map(np.concatenate, (times, strengths)))
     left_out = rated._replace(stop=rated.start) if request.include_rated else rated
     allowed = request.allowed(snapshot, NO_HISTORY)
     floors, tables = scoring.weak_edge * norms, (scoring.table, scoring.recent)
@@ -157,7 +176,7 @@ class Padded(Evidence):
         self.lowest_first, self.above = evidence.lowest_first, evidence.above
 
     def candidates(self, allowed: Mask, wanted: int) -> Candidates:
-        items = np.flatnonzero(allowed & (self._scores > self.above))
+        items = np.flatnonzero(allowed & (self._scores == self._scores))
         return items.astype(np.uint32), self._scores[items]
 
     def parts(self, item: int) -> list[Part]:
@@ -167,10 +186,32 @@ class Padded(Evidence):
         return self._evidence.neighbors_of(items)
 
 
+class _Complete(Evidence):
+    """Every allowed item. One with no evidence scores 0, and is marked in `is_fallback`."""
+
+    def __init__(self, evidence: Evidence, allowed: Mask) -> None:
+        self._evidence, self.lowest_first = evidence, evidence.lowest_first
+        items, scores = evidence.candidates(allowed, len(allowed))
+        self._scores, self._has_none = np.zeros(len(allowed)), np.ones(len(allowed), np.bool_)
+        self._scores[items], self._has_none[items] = scores, False
+        is_padding = evidence.is_fallback if isinstance(evidence, Padded) else False
+        self.is_fallback = self._has_none | is_padding
+
+    def candidates(self, allowed: Mask, wanted: int) -> Candidates:
+        items = np.flatnonzero(allowed)
+        return items.astype(np.uint32), self._scores[items]
+
+    def parts(self, item: int) -> list[Part]:
+        return [] if self._has_none[item] else self._evidence.parts(item)
+
+    def neighbors_of(self, items: Indexes) -> tuple[Indexes, Mask] | None:
+        return self._evidence.neighbors_of(items)
+
+
 def _varied(links: Links, items: Indexes, scores: Floats, variety: float) -> list[int]:
     """An order that trades each item's score against its likeness to the items before it.
 
-    Likeness is the cosine of their genres, people and tags, with genres weighing as much as the
+    Likeness is the cosine of their links, with those of broad relations weighing as much as the
     rest together.
     """
     pool = min(len(items), VARIETY_POOL)
@@ -181,8 +222,8 @@ def _varied(links: Links, items: Indexes, scores: Floats, variety: float) -> lis
     has = np.zeros((pool, len(features)))
     has[np.repeat(np.arange(pool), [len(row) for row in rows]), columns] = 1
     likeness = np.zeros((pool, pool))
-    is_genre = links.kinds[features] == GENRE
-    for part in (has[:, is_genre], has[:, ~is_genre]):
+    is_broad = links.is_broad[features]
+    for part in (has[:, is_broad], has[:, ~is_broad]):
         unit = part / np.sqrt(np.maximum(part.sum(axis=1, keepdims=True), 1))
         likeness += unit @ unit.T / 2
     spread = max(scores[0] - scores[pool - 1], 1 / PRECISION)

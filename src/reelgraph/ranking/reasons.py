@@ -10,18 +10,14 @@ from reelgraph.methods.evidence import Evidence, Part
 from reelgraph.methods.kernels.scores import PRECISION
 from reelgraph.runtime.compiler import Array
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.history import History
 
 MAX_REASONS = 20
 _NAMED_IN_SUMMARY = 3
 # A summary leaves out an item that adds less than this share of what the first does.
 _WORTH_NAMING = 0.2
-_FEATURE_PHRASES = {
-    "genre": "is {}",
-    "actor": "stars {}",
-    "director": "is directed by {}",
-    "tag": "is tagged {}",
-}
+# The kinds of reason that are no relation. One with such a name gives reasons of the kind "link".
+_OWN_KINDS = ("user", "item", "popularity", "remainder")
 
 
 def explain(
@@ -79,7 +75,8 @@ def _reason(snapshot: Snapshot, history: History, part: Part, place: int) -> Rea
         case "paths" | "likeness":
             item, title = snapshot.catalogue.ids[source], snapshot.catalogue.titles[source]
             rating = _my_rating(history, source)
-            mine = f"You chose {title}" if rating is None else f"You rated {title} {rating:g}"
+            chose = "chose" if weight >= 0 else "turned down"
+            mine = f"You {chose} {title}" if rating is None else f"You rated {title} {rating:g}"
             if part.relation == "paths":
                 text = f"{mine}; {_count(value, 'other fan')} of it also liked this."
             elif rating is None and source not in history.items:
@@ -92,22 +89,28 @@ def _reason(snapshot: Snapshot, history: History, part: Part, place: int) -> Rea
                 text = f"{mine}, and this goes with it."
             return Reason("item", item, title, share, text, weight, rating)
         case "feature":
-            kind, feature, name = snapshot.catalogue.links.feature(source)
-            text = f"It {_phrase(kind, [name])}{_like_others(history, share)}."
+            relation, feature, name = snapshot.catalogue.links.feature(source)
+            text = f"It {_phrase(snapshot, relation, [name])}{_like_others(history, share)}."
+            kind = "link" if relation in _OWN_KINDS else relation
             return Reason(kind, feature, name, share, text, weight)
         case "popularity":
             return Reason("popularity", None, None, share, f"{_count(value, 'user')} rated it.")
 
 
 def _my_rating(history: History, item: int) -> float | None:
-    place = history.items.searchsorted(np.uint32(item))
-    known = place < len(history.items) and history.items[place] == item
-    return float(history.ratings[place]) if known and not np.isnan(history.ratings[place]) else None
+    place = history.place_of(item)
+    return (
+        None if place is None or np.isnan(history.ratings[place]) else float(history.ratings[place])
+    )
 
 
-def _phrase(kind: str, names: Iterable[str | None]) -> str:
-    quoted = (f"“{name}”" if kind == "tag" else str(name) for name in names)
-    return _FEATURE_PHRASES[kind].format(_join(quoted))
+def _phrase(snapshot: Snapshot, relation: str, names: Iterable[str | None]) -> str:
+    """Quotation marks around a phrase's gap go around each name."""
+    links = snapshot.catalogue.links
+    kind = links.kind_named.get(relation)
+    phrase = "has {}" if kind is None else links.relations[kind].phrase
+    gap = "“{}”" if "“{}”" in phrase else "{}"
+    return phrase.replace(gap, _join(gap.format(name) for name in names))
 
 
 def _like_others(history: History, share: float) -> str:
@@ -121,7 +124,7 @@ def _summary(
     snapshot: Snapshot, history: History, parts: list[Part], reasons: list[Reason], score: float
 ) -> str:
     if not reasons:
-        return "Nothing in your ratings leads to it."
+        return "Nothing in your history leads to it."
     leading = [reason for reason in reasons if reason.contribution * score >= 0] or reasons
     first = leading[0]
     if first.kind == "popularity":
@@ -131,12 +134,14 @@ def _summary(
         ratings = next(p.values for p in parts if p.relation in ("correlation", "distance"))
         raters = _count(len(ratings), "user")
         return f"{raters} with {taste} taste gave it {ratings.mean():.2g} on average."
-    wanted = ("item",) if first.kind == "item" else _FEATURE_PHRASES
-    alike = [reason for reason in leading if reason.kind in wanted]
+    is_link = first.kind not in _OWN_KINDS
+    alike = [r for r in leading if r.kind == first.kind or (is_link and r.kind not in _OWN_KINDS)]
     named = alike[:_NAMED_IN_SUMMARY]
     if first.kind != "item":
         kinds = dict.fromkeys(reason.kind for reason in named)
-        phrases = _join(_phrase(kind, [r.name for r in named if r.kind == kind]) for kind in kinds)
+        phrases = _join(
+            _phrase(snapshot, kind, [r.name for r in named if r.kind == kind]) for kind in kinds
+        )
         return f"It {phrases}{_like_others(history, score)}."
     if not len(history.items):
         return first.text

@@ -42,6 +42,6 @@ def dataset() -> Dataset:
         items=pl.DataFrame([film[:3] for film in films], ["item", "title", "year"], orient="row"),
         people=people,
         credits=people,
-        genres=pl.DataFrame(genres, SCHEMAS["genres"], orient="row"),
+        genres=pl.DataFrame(genres, ["item", "genre"], orient="row"),
         ratings=pl.DataFrame(list(generate(films)), SCHEMAS["ratings"], orient="row"),
     )

@@ -1,13 +1,20 @@
 """What the graph holds on a user, on an item, and in all."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from reelgraph.domain import films
+from reelgraph.domain.attributes import Value
+from reelgraph.domain.changes import Record
+from reelgraph.domain.events import reading_of
 from reelgraph.domain.records import (
     LIKED_ABOVE_STARS,
     NO_TIME,
-    Credit,
+    Attribute,
+    Event,
+    EventType,
     Favourite,
     Item,
     Rating,
@@ -17,36 +24,41 @@ from reelgraph.domain.records import (
 )
 from reelgraph.domain.results import Results
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.catalogue import ACTOR, DIRECTOR, GENRE, TAG
-from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.catalogue import Catalogue
+from reelgraph.snapshot.history import History
+from reelgraph.snapshot.links import Links
 
 FAVOURITES = 5
 
 
 def describe_item(snapshot: Snapshot, item: int) -> Item:
     catalogue, matrix = snapshot.catalogue, snapshot.ratings.matrix
-    links = catalogue.links
-    features = [links.feature(index) for index in links.by_item.columns_of(item).tolist()]
-    roles = links.roles.take(links.by_item.values_of(item).tolist())
+    links = catalogue.links.of_item(item)
     ratings = matrix.levels[matrix.by_item.values_of(item)]
     rated = ratings[~np.isnan(ratings)]
+    values = {**catalogue.attributes_of(item), **links}
     return Item(
         item=catalogue.ids[item],
         title=catalogue.titles[item],
         year=int(catalogue.years[item]) or None,
-        genres=tuple(name for kind, _, name in features if kind == "genre"),
-        credits=tuple(
-            Credit(person, name, kind, role)
-            for (kind, person, name), role in zip(features, roles, strict=True)
-            if kind in ("actor", "director")
-        ),
-        tags=tuple(name for kind, _, name in features if kind == "tag"),
         imdb_id=catalogue.imdb_ids[item],
         tmdb_id=catalogue.tmdb_ids[item],
         hidden=not catalogue.visible[item],
         ratings=len(ratings),
         mean_rating=float(rated.mean()) if len(rated) else None,
+        attributes={name: _shown(catalogue.links, name, values[name]) for name in sorted(values)},
+        **films.item_fields(links),
     )
+
+
+def _shown(links: Links, name: str, value: Value) -> object:
+    """Links as their names, in a list if the relation has lists."""
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value
+    if not isinstance(value, list):
+        return value
+    names, kind = [link.name or link.node for link in value], links.kind_named.get(name)
+    return names if len(names) > 1 or kind is None or links.relations[kind].many else names[0]
 
 
 def summarise_user(snapshot: Snapshot, user: int) -> User:
@@ -56,24 +68,38 @@ def summarise_user(snapshot: Snapshot, user: int) -> User:
 
 
 def describe_user(snapshot: Snapshot, user: int) -> User:
-    """Favourites are the genres and people of the most items that the user liked."""
+    """Favourites are the nodes of the most items that the user liked."""
     history, links = snapshot.ratings.of(user), snapshot.catalogue.links
-    liked = np.zeros(links.item_count, np.bool_)
-    liked[history.items] = ~(history.ratings <= snapshot.scale.from_stars(LIKED_ABOVE_STARS))
+    liked, is_rated = np.zeros(links.item_count, np.bool_), ~np.isnan(history.ratings)
+    is_high = history.ratings > snapshot.scale.from_stars(LIKED_ABOVE_STARS)
+    liked[history.items] = np.where(is_rated, is_high, history.strengths > 0)
     features, counts = np.unique(
         links.features[liked[links.items] & links.live], return_counts=True
     )
 
-    def favourites(kind: int) -> tuple[Favourite, ...]:
-        of_kind = links.kinds[features] == kind
-        found = map(
-            Favourite, links.names.take(features[of_kind].tolist()), counts[of_kind].tolist()
-        )
+    def favourites(relation: str) -> tuple[Favourite, ...]:
+        own = links.kinds[features] == links.kind_named[relation]
+        found = map(Favourite, links.names.take(features[own].tolist()), counts[own].tolist())
         return tuple(sorted(found, key=lambda each: (-each.liked, each.name))[:FAVOURITES])
 
-    return summarise_user(snapshot, user)._replace(
-        genres=favourites(GENRE), actors=favourites(ACTOR), directors=favourites(DIRECTOR)
-    )
+    every = {name: found for name in sorted(links.kind_named) if (found := favourites(name))}
+    released: Any = films.user_fields(lambda relation: every.get(relation, ()))
+    return summarise_user(snapshot, user)._replace(favourites=every, **released)
+
+
+def list_events(snapshot: Snapshot, stored: list[Record], page: slice) -> Results[Event]:
+    """Newest first."""
+    ids, titles = snapshot.catalogue.ids, snapshot.catalogue.titles
+
+    def order(each: Record) -> tuple[object, ...]:
+        time = NO_TIME if each.timestamp is None else each.timestamp
+        return -time, each.item, each.event, each.value or 0, each.session or "", each.id or ""
+
+    def shown(each: Record) -> Event:
+        index = ids.find(each.item)
+        return Event(each.item, each.item if index is None else titles[index], *each[2:])
+
+    return Results(Event, map(shown, sorted(stored, key=order)[page]))
 
 
 def list_ratings(snapshot: Snapshot, history: History, page: slice) -> Results[Rating]:
@@ -121,19 +147,43 @@ def list_users(snapshot: Snapshot, text: str, page: slice) -> Results[User]:
 
 
 def count_everything(snapshot: Snapshot, default_method: str) -> Stats:
-    catalogue, links = snapshot.catalogue, snapshot.catalogue.links
-    uses = links.by_feature.lengths()
-    credited = np.flatnonzero(np.isin(links.kinds, (ACTOR, DIRECTOR)) & (uses > 0))
-    items = len(catalogue.ids) - catalogue.ids.deleted
+    catalogue, links, ratings = snapshot.catalogue, snapshot.catalogue.links, snapshot.ratings
+    items, uses = len(catalogue.ids) - catalogue.ids.deleted, links.by_feature.lengths()
+    stated, counts = snapshot.settings.event_types, ratings.type_counts().tolist()
+    types = [
+        EventType(event, count, reading_of(event, stated))
+        for event, count in zip(ratings.types, counts, strict=True)
+        if count
+    ]
     return Stats(
         users=len(snapshot.users) - snapshot.users.deleted,
         items=items,
-        ratings=snapshot.ratings.count,
-        genres=len(links.genres),
-        people=len(set(links.ids.take(credited.tolist()))),
-        tags=int(uses[links.kinds == TAG].sum()),
+        ratings=ratings.count,
         hidden=items - int(catalogue.visible.sum()),
         scale=snapshot.rating_scale,
         default_method=snapshot.settings.default_method or default_method,
         synthetic=snapshot.settings.synthetic,
+        events=sum(counts),
+        event_types=tuple(sorted(types, key=lambda each: (-each.events, each.event))),
+        attributes=_count_attributes(catalogue),
+        **films.stats_fields(
+            nodes=lambda relations: len(set(links.ids.take(links.used_features(relations)))),
+            links=lambda relation: int(uses[links.used_features([relation])].sum()),
+        ),
     )
+
+
+def _count_attributes(catalogue: Catalogue) -> tuple[Attribute, ...]:
+    links = catalogue.links
+    kinds, items = links.kinds[links.features[links.live]], links.items[links.live]
+    found = [
+        *(
+            Attribute(name, "link", len(np.unique(items[kinds == kind])))
+            for name, kind in links.kind_named.items()
+        ),
+        *(
+            Attribute(name, each.kind, each.item_count())
+            for name, each in catalogue.columns.items()
+        ),
+    ]
+    return tuple(sorted(each for each in found if each.items))

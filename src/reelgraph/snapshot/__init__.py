@@ -8,13 +8,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from reelgraph.domain.errors import UnknownItemError, UnknownUserError
+from reelgraph.domain.profile import relations_of
 from reelgraph.domain.records import FIVE_STARS, Scale, Settings
 from reelgraph.domain.scales import usual_scale
 from reelgraph.runtime.compiler import Array
 from reelgraph.runtime.forks import cached_property
-from reelgraph.snapshot.catalogue import Catalogue, Links
+from reelgraph.snapshot.catalogue import Catalogue
+from reelgraph.snapshot.columns import Column
+from reelgraph.snapshot.history import EVENT, reading_codes
+from reelgraph.snapshot.links import Links
 from reelgraph.snapshot.matrix import Matrix
-from reelgraph.snapshot.ratings import Ratings
+from reelgraph.snapshot.ratings import EventLog, Ratings
 from reelgraph.snapshot.rows import NO_ROWS, Rows, SpareSpace
 from reelgraph.snapshot.texts import Ids, Packed, Texts
 
@@ -38,7 +42,7 @@ class TableSpec(NamedTuple):
     """How to learn an item table. `key` names the method and all the options that shape it.
 
     `fit` gets the graph as it was projected: ids in text order, rows packed, and `ratings.times`
-    in step with `ratings.matrix.by_user`. Items added since then get no row.
+    and `ratings.log.strengths` in step with `ratings.matrix.by_user`. Newer items get no row.
     """
 
     key: str
@@ -82,7 +86,7 @@ class Snapshot:
     projection: Projection
     changes: int = 0
     rating_changes: int = 0
-    # A deletion, an import or a new scale, which only a new projection can fully follow.
+    # A deletion, an import or a setting that only a new projection can fully follow.
     is_stale: bool = False
     # Edges between items from the new ratings, which the projection's tables lack.
     recent: Rows = NO_ROWS
@@ -112,13 +116,17 @@ class Snapshot:
         )
         shape = user_count, item_count = len(by_user.start), len(by_item.start)
         kinds, linked = arrays["feature_kinds"], arrays["link_items"]
+        described = json.loads(texts("described", 1)[0])
+        settings = Settings.of(described["settings"])
         links = Links(
+            relations=tuple(relations_of(settings).values()),
             kinds=kinds,
             ids=texts("feature_ids", len(kinds)),
             names=texts("feature_names", len(kinds)),
             items=linked,
             features=arrays["link_features"],
             roles=texts("link_roles", len(linked)),
+            from_users=arrays["link_from_users"],
             live=np.ones(len(linked), np.bool_),
             item_count=item_count,
         )
@@ -130,14 +138,33 @@ class Snapshot:
             tmdb_ids=texts("tmdb_ids", item_count),
             visible=arrays["visible"],
             links=links,
+            columns={
+                name: Column(
+                    kind,
+                    arrays[f"column.{name}.items"],
+                    arrays[f"column.{name}.numbers"],
+                    Packed(arrays[f"column.{name}.texts"]),
+                )
+                for name, kind in described["columns"].items()
+            },
         )
-        times = arrays["times"]
+        log = EventLog(*(arrays[f"log.{part}"] for part in EventLog._fields))
+        ratings = Ratings(
+            projected=matrix,
+            times=arrays["times"],
+            log=log._replace(events=log.events.view(EVENT)),
+            popular_first=arrays["popular_first"],
+            types=tuple(described["types"]),
+            readings=reading_codes(described["types"], settings.event_types),
+            shape=shape,
+            last_matrix=matrix,
+        )
         return cls(
             users=Ids(Packed(arrays["user_ids"]), user_count),
             user_names=texts("user_names", user_count),
             catalogue=catalogue,
-            ratings=Ratings(matrix, times, arrays["popular_first"], len(times), shape, matrix),
-            settings=Settings.of(json.loads(texts("settings", 1)[0])),
+            ratings=ratings,
+            settings=settings,
             projection=projection,
         )
 

@@ -1,157 +1,27 @@
-"""Items with their titles, and the genres, people and tags that describe them."""
+"""Items with their titles, and the attributes that describe them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, cast, get_args
+from typing import Any, cast
 
-import numpy as np
-
+from reelgraph.domain.attributes import FIELDS, Link, Value
 from reelgraph.domain.changes import PutItem
-from reelgraph.domain.errors import InputError, suggest
-from reelgraph.domain.records import FeatureKind
-from reelgraph.runtime.compiler import Array, Indexes, Mask
+from reelgraph.domain.profile import is_built_in
+from reelgraph.runtime.compiler import Array, Mask
 from reelgraph.runtime.forks import cached_property
-from reelgraph.snapshot.rows import Rows, grown
+from reelgraph.snapshot.columns import Column, kind_of_value
+from reelgraph.snapshot.links import Links
+from reelgraph.snapshot.rows import grown
 from reelgraph.snapshot.texts import Ids, Texts
-
-KINDS: tuple[FeatureKind, ...] = get_args(FeatureKind)
-GENRE, ACTOR, DIRECTOR, TAG = range(len(KINDS))
-
-
-class Feature(NamedTuple):
-    """A genre, a tag, or a person in one job. `id` is the person's id, or else the name."""
-
-    kind: FeatureKind
-    id: str
-    name: str
-
-
-@dataclass(frozen=True, eq=False)
-class Links:
-    """Which items have which features. Link `k` joins `items[k]` to `features[k]`.
-
-    An item's links run: genres, directors, actors in billing order, tags. `kinds`, `ids` and
-    `names` are by feature; tags are in lower case. Dropped links stay, marked in `live`.
-    """
-
-    kinds: Array
-    ids: Texts[str]
-    names: Texts[str]
-    items: Indexes
-    features: Indexes
-    roles: Texts[str | None]
-    live: Mask
-    item_count: int
-
-    def feature(self, index: int) -> Feature:
-        return Feature(KINDS[self.kinds[index]], self.ids[index], self.names[index])
-
-    @cached_property
-    def by_item(self) -> Rows:
-        """Columns are features and values are link numbers."""
-        return self._grouped(self.items, self.features, self.item_count)
-
-    @cached_property
-    def by_feature(self) -> Rows:
-        """Columns are items and values are link numbers."""
-        return self._grouped(self.features, self.items, len(self.kinds))
-
-    @cached_property
-    def genres(self) -> dict[str, int]:
-        """The genres that some item has, by name."""
-        in_use = np.flatnonzero((self.kinds == GENRE) & (self.by_feature.lengths() > 0))
-        return {self.names[index]: index for index in in_use.tolist()}
-
-    def genre_named(self, genre: str) -> list[int]:
-        """The features with that name in any case."""
-        found = [
-            index for name, index in self.genres.items() if name.casefold() == genre.casefold()
-        ]
-        if not found:
-            choices = suggest(genre, self.genres) if self.genres else " No item has a genre."
-            raise InputError(f"Unknown genre {genre!r}.{choices}", "genre")
-        return found
-
-    def person_named(self, person: str) -> list[int]:
-        """The features of exactly one person, who may both act and direct."""
-        found = self.people(person)
-        ids = sorted(set(self.ids.take(found)))
-        if not found:
-            raise InputError(
-                f"Unknown person {person!r}. Give a credited name or its id.", "person"
-            )
-        if len(ids) > 1:
-            raise InputError(
-                f"Several people are called {person!r}. Give one of their ids: {', '.join(ids)}.",
-                "person",
-            )
-        return found
-
-    def items_with_all(self, groups: Iterable[list[int]]) -> Mask:
-        """The items that have a feature of each group."""
-        having = np.ones(self.item_count, np.bool_)
-        for features in groups:
-            has_one = np.zeros(self.item_count, np.bool_)
-            for feature in features:
-                has_one[self.by_feature.columns_of(feature)] = True
-            having &= has_one
-        return having
-
-    def people(self, id_or_name: str) -> list[int]:
-        """The actor and director features with that id, or else with that name in any case."""
-        by_id, by_name = self._people
-        return by_id.get(id_or_name) or by_name.get(id_or_name.casefold()) or []
-
-    @cached_property
-    def _people(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
-        by_id, by_name = defaultdict(list), defaultdict(list)
-        for index in np.flatnonzero((self.kinds == ACTOR) | (self.kinds == DIRECTOR)).tolist():
-            by_id[self.ids[index]].append(index)
-            by_name[self.names[index].casefold()].append(index)
-        return by_id, by_name
-
-    def _grouped(self, rows: Indexes, columns: Indexes, row_count: int) -> Rows:
-        links = np.flatnonzero(self.live).astype(np.uint32)
-        links = links[rows[links].argsort(kind="stable")]
-        return Rows.packed(np.bincount(rows[links], minlength=row_count), columns[links], links)
-
-    def with_items(self, described: Mapping[int, Mapping[Feature, str | None]]) -> "Links":
-        """Replace all links of these items by their features, each with its role."""
-        new: dict[tuple[str, str], tuple[int, Feature]] = {}
-        links: dict[tuple[int, int], str | None] = {}
-        for item, features in described.items():
-            for feature, role in features.items():
-                index = self._index_of(feature)
-                if index is None:
-                    index, _ = new.setdefault(feature[:2], (len(self.kinds) + len(new), feature))
-                links[item, index] = role
-        kinds = np.array([KINDS.index(kind) for kind, _ in new], np.uint8)
-        items, indexes = np.array([*links], np.uint32).reshape(-1, 2).T
-        is_kept = ~np.isin(self.items, [*described])
-        return Links(
-            np.append(self.kinds, kinds),
-            self.ids.with_edits({index: feature.id for index, feature in new.values()}),
-            self.names.with_edits({index: feature.name for index, feature in new.values()}),
-            np.append(self.items, items),
-            np.append(self.features, indexes),
-            self.roles.with_edits(dict(enumerate(links.values(), len(self.items)))),
-            grown(self.live & is_kept, len(self.items) + len(links), True),
-            max(self.item_count, max(described) + 1),
-        )
-
-    def _index_of(self, feature: Feature) -> int | None:
-        same_id = self.ids.packed.places.get(feature.id, []) + [
-            index for index, text in self.ids.edits.items() if text == feature.id
-        ]
-        return next((index for index in same_id if KINDS[self.kinds[index]] == feature.kind), None)
 
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
     """An item without a title has its id as one, and year 0 means none.
 
-    Hidden and deleted items are not `visible`.
+    Hidden and deleted items are not `visible`. An attribute is in `links` if it is a relation, and
+    otherwise in `columns`.
     """
 
     ids: Ids
@@ -161,33 +31,64 @@ class Catalogue:
     tmdb_ids: Texts[str | None]
     visible: Mask
     links: Links
+    columns: Mapping[str, Column]
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """What has been derived from this very catalogue."""
+        return {}
+
+    def names(self) -> list[str]:
+        """Those that a condition may use."""
+        links = self.links
+        linked = (
+            each.name
+            for each in links.relations
+            if each in links.in_use or not is_built_in(each.name)
+        )
+        return sorted({*linked, *self.columns, "title", "year"})
+
+    def attributes_of(self, item: int) -> dict[str, Value]:
+        """As a `PutItem` would give them. Users' tags are not among them."""
+        values = {name: column.get(item) for name, column in self.columns.items()}
+        known = {name: value for name, value in values.items() if value is not None}
+        return {**self.links.of_item(item, with_users=False), **known}
 
     def with_items(self, puts: Sequence[PutItem]) -> "Catalogue":
-        ids, links = self.ids, self.links
+        ids, kinds = self.ids, self.links.kind_named
         if new := [put.item for put in puts if ids.find(put.item) is None]:
             ids = ids.with_added(dict.fromkeys(new))
-        latest = {cast(int, ids.find(put.item)): put for put in puts}
-        years = grown(self.years, len(ids))
-        years[[*latest]] = [put.year or 0 for put in latest.values()]
-        described: dict[int, dict[Feature, str | None]] = {}
-        for item, put in latest.items():
-            credits = sorted(put.credits, key=lambda credit: credit.job != "director")
-            described[item] = dict.fromkeys(Feature("genre", g, g) for g in sorted(put.genres))
-            described[item] |= {Feature(job, who, name): role for who, name, job, role in credits}
-        own = np.flatnonzero(links.live & np.isin(links.items, [*latest]))
-        for link in own[links.kinds[links.features[own]] == TAG].tolist():
-            described[links.items.item(link)][links.feature(links.features.item(link))] = None
-        titles = {
-            item: put.item if put.title is None else put.title for item, put in latest.items()
-        }
+        added = range(len(self.ids), len(ids))
+        fields: dict[str, dict[int, Any]] = {name: dict.fromkeys(added) for name in FIELDS}
+        values: dict[str, dict[int, Value]] = defaultdict(dict)
+        linked: dict[tuple[int, int], Sequence[Link]] = {}
+        for put in puts:
+            item = cast(int, ids.find(put.item))
+            for name, field in put.fields.items():
+                fields[name][item] = field
+            others = [*kinds, *self.columns, *values] if put.is_whole else []
+            for name, value in {**dict.fromkeys(others), **put.attributes}.items():
+                if name in kinds and not isinstance(value, int | float):
+                    links = [Link(value)] if isinstance(value, str) else value
+                    linked[item, kinds[name]] = links or ()
+                elif name not in kinds:
+                    values[name][item] = None if value in ([], ()) else value
+        years = self.years
+        if fields["year"]:
+            years = grown(years, len(ids))
+            years[[*fields["year"]]] = [year or 0 for year in fields["year"].values()]
+        # The index of titles holds years too, and is made anew when `titles` is another object.
+        titles = {item: self.titles[item] for item in fields["year"] if item not in added}
+        titles |= {item: ids[item] if t is None else t for item, t in fields["title"].items()}
         return Catalogue(
             ids,
             self.titles.with_edits(titles),
             years,
-            self.imdb_ids.with_edits({item: put.imdb_id for item, put in latest.items()}),
-            self.tmdb_ids.with_edits({item: put.tmdb_id for item, put in latest.items()}),
-            grown(self.visible, len(ids), True),
-            links.with_items(described),
+            self.imdb_ids.with_edits(fields["imdb_id"]),
+            self.tmdb_ids.with_edits(fields["tmdb_id"]),
+            grown(self.visible, len(ids), True) if new else self.visible,
+            self.links.with_links(linked, len(ids)),
+            self._columns_with(values),
         )
 
     def with_visible(self, item: int, visible: bool) -> "Catalogue":
@@ -199,5 +100,15 @@ class Catalogue:
         return replace(
             self.with_visible(item, False),
             ids=self.ids.without(self.ids[item]),
-            links=self.links.with_items({item: {}}),
+            links=self.links.without(item),
+            columns=self._columns_with({name: {item: None} for name in self.columns}),
         )
+
+    def _columns_with(self, values: Mapping[str, Mapping[int, Value]]) -> dict[str, Column]:
+        columns = dict(self.columns)
+        for name, edits in values.items():
+            first = next((value for value in edits.values() if value is not None), None)
+            if name in columns or first is not None:
+                column = columns.get(name) or Column(kind_of_value(first))
+                columns[name] = column.with_edits(edits)
+        return columns

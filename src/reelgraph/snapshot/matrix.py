@@ -6,24 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from reelgraph.runtime.compiler import Array, Floats, Indexes, kernel, signed
+from reelgraph.snapshot.history import History
 from reelgraph.snapshot.rows import Rows, SpareSpace, empty_rows, grown, relocate
-
-
-class History(NamedTuple):
-    """One person's ratings, in order of item index. A visitor's `user` is -1.
-
-    A plain interaction is rated NaN; a rating without a timestamp has NO_TIME.
-    """
-
-    items: Indexes
-    ratings: Floats
-    times: Array
-    user: int = -1
-
-    def mean(self) -> float:
-        """NaN if nothing has a rating."""
-        rated = self.ratings[self.ratings == self.ratings]
-        return float(rated.sum()) / len(rated) if len(rated) else np.nan
 
 
 class Matrix(NamedTuple):

@@ -13,6 +13,8 @@ from reelgraph.runtime.forks import cached_property
 
 Text = TypeVar("Text", str, str | None)
 
+_MANY = 32
+
 
 def pack(texts: Sequence[str | None]) -> Array:
     return np.frombuffer(bytearray(json.dumps(texts, separators=(",", ":")), "ascii"), np.uint8)
@@ -28,12 +30,21 @@ class Packed:
         return decoded
 
     @cached_property
-    def places(self) -> dict[str, list[int]]:
-        """Where each text stands."""
-        places: dict[str, list[int]] = {}
-        for index, text in enumerate(self.texts):
-            places.setdefault(text, []).append(index)
-        return places
+    def indexes(self) -> dict[str, int]:
+        return {text: index for index, text in enumerate(self.texts)}
+
+    @cached_property
+    def folded_places(self) -> dict[str, list[int]]:
+        return _by_folded_text(enumerate(self.texts))
+
+
+def _by_folded_text(texts: Iterable[tuple[int, str | None]]) -> dict[str, list[int]]:
+    """Where each text stands, whatever its case."""
+    places: dict[str, list[int]] = {}
+    for index, text in texts:
+        if text is not None:
+            places.setdefault(text.casefold(), []).append(index)
+    return places
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +70,18 @@ class Texts(Generic[Text]):
     def all(self) -> list[Text]:
         return self.take(range(self.size))
 
+    def find_folded(self, text: str) -> list[int]:
+        """The indexes that have this text in any case."""
+        packed = self.packed.folded_places.get(text := text.casefold(), ())
+        return [index for index in packed if index not in self.edits] + self._edited.get(text, [])
+
+    @cached_property
+    def _edited(self) -> dict[str, list[int]]:
+        return _by_folded_text(self.edits.items())
+
     def with_edits(self, edits: Mapping[int, Text]) -> Self:
+        if not edits:
+            return self
         size = max(self.size, max(edits, default=-1) + 1)
         return replace(self, size=size, edits={**self.edits, **edits})
 
@@ -77,6 +99,13 @@ class Ids(Texts[str]):
         ordered = self.packed.texts
         index = bisect_left(ordered, text)
         return index if index < len(ordered) and ordered[index] == text else None
+
+    def find_all(self, texts: Sequence[str]) -> list[int | None]:
+        """`find` for each. A dictionary takes long to make, and so is only worth it for many."""
+        if len(texts) < _MANY:
+            return [*map(self.find, texts)]
+        found = [*map(self.packed.indexes.get, texts)]
+        return [*map(self.moved.get, texts, found)] if self.moved else found
 
     @cached_property
     def ranks(self) -> Floats:

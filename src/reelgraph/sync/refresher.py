@@ -34,8 +34,8 @@ OUTGROWN_SHARE = 0.2
 _ITEMS_PER_RATING = 100
 # The delays of a refresh that is due, of one that is not, and of the recent pairs.
 SOON_SECONDS, LATER_SECONDS, RECENT_SECONDS = 2.0, 60.0, 0.25
-# The recent pairs of this many new ratings take no longer than a request.
-FEW_RATINGS = 32
+# The recent pairs of this many new ratings, in histories this long, take no longer than a request.
+FEW_RATINGS, SHORT_HISTORY = 32, 5_000
 # A graph within both sizes is fitted in less time than another process takes to start.
 SMALL_RATINGS, SMALL_ITEMS = 20_000, 2_000
 
@@ -69,13 +69,21 @@ class TooManyFitsError(UnavailableError):
 
 
 def is_due(snapshot: Snapshot, more_changes: int = 0) -> bool:
-    enough = min(DUE_CHANGES, int(snapshot.ratings.count * DUE_SHARE) + 1)
+    enough = min(DUE_CHANGES, int(snapshot.ratings.projected_size * DUE_SHARE) + 1)
     return snapshot.is_stale or snapshot.changes + more_changes >= enough
 
 
 def _is_outgrown(snapshot: Snapshot) -> bool:
-    size = snapshot.ratings.count + len(snapshot.catalogue.ids) / _ITEMS_PER_RATING
+    size = snapshot.ratings.projected_size + snapshot.rating_changes
+    size += len(snapshot.catalogue.ids) // _ITEMS_PER_RATING
     return snapshot.rating_changes > OUTGROWN_SHARE * size
+
+
+def _has_many_changes(snapshot: Snapshot) -> bool:
+    ratings = snapshot.ratings
+    return snapshot.rating_changes > FEW_RATINGS or any(
+        ratings.projected_length(user) > SHORT_HISTORY for user in ratings.changed
+    )
 
 
 class Refresher:
@@ -103,7 +111,7 @@ class Refresher:
         """The snapshot to publish after a replay. `is_first` if its projection is new here."""
         if snapshot.changes or snapshot.is_stale:
             self.check_soon() if is_due(snapshot) else self.check_later()
-        if snapshot.rating_changes > FEW_RATINGS and not is_first:
+        if not is_first and _has_many_changes(snapshot):
             self._pairing.schedule(RECENT_SECONDS)
         elif snapshot.rating_changes:
             return replace(snapshot, recent=self._training.recent_pairs(snapshot))
@@ -245,7 +253,7 @@ class Refresher:
         """Polars hangs in a forked child. A service must keep its memory and its GIL."""
         is_small = (
             snapshot is not None
-            and snapshot.ratings.count <= SMALL_RATINGS
+            and snapshot.ratings.projected_size + snapshot.rating_changes <= SMALL_RATINGS
             and len(snapshot.catalogue.ids) <= SMALL_ITEMS
         )
         return self._is_forked or (self._limits is not None and not is_small)

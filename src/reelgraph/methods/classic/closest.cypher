@@ -14,9 +14,9 @@ WHERE rating IS NOT NULL
 WITH movie, avg(rating) AS score, collect(other.id) AS neighbors, collect(distance) AS distances
 
 OPTIONAL MATCH (me:User {id: $user})-[mine:RATED]->(movie)
-WITH movie, score, neighbors, distances, mine
+WITH movie, score, neighbors, distances, count(mine) AS my_edges
 WHERE NOT coalesce(movie.hidden, false)
-  AND ($include_rated OR mine IS NULL)
+  AND ($include_rated OR my_edges = 0)
   AND NOT movie.id IN $excluded
   AND movie.id IN $only
 RETURN movie.id AS item, movie.title AS title, score, neighbors, distances

@@ -1,25 +1,29 @@
 """The methods that find users like me, or unlike me, and look at what they rated."""
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from reelgraph.methods.base import Method
+from reelgraph.methods.base import Configurable, Method
 from reelgraph.methods.evidence import Candidates, Evidence, Part, Relation, Spread
 from reelgraph.methods.kernels.correlations import Comparison, compare_with_everyone, who_rated
 from reelgraph.methods.kernels.scores import add_up, best, scratch
 from reelgraph.methods.options import option
 from reelgraph.runtime.compiler import Floats, Indexes, Mask
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.matrix import History, Matrix
+from reelgraph.snapshot.history import History
+from reelgraph.snapshot.matrix import Matrix
 
 MAX_NEIGHBORS = 10_000
 
-_NEIGHBORS_HELP = "How many other users to consult"
-_MIN_SHARED_HELP = "The fewest items another user must have rated in common with you"
+
+def min_shared_option(default: int) -> int:
+    text = "The fewest items another user must have rated in common with you"
+    return option(default, text, minimum=1, maximum=1_000_000)
 
 
 class Neighborhood(NamedTuple):
@@ -31,16 +35,25 @@ class Neighborhood(NamedTuple):
 
 
 @dataclass(frozen=True)
-class NeighborMethod(Method):
-    neighbors: int = option(10, _NEIGHBORS_HELP, minimum=1, maximum=MAX_NEIGHBORS)
-    min_shared: int = option(11, _MIN_SHARED_HELP, minimum=1, maximum=1_000_000)
+class NeighborFinder(Configurable):
+    neighbors: int = option(10, "How many other users to consult", minimum=1, maximum=MAX_NEIGHBORS)
+    min_shared: int = min_shared_option(11)
 
+    @abstractmethod
+    def neighborhood(self, snapshot: Snapshot, history: History, opposite: bool) -> Neighborhood:
+        """The users most like me, or with `opposite`, those least like me."""
+
+    @abstractmethod
+    def why_no_neighbors(self, snapshot: Snapshot, history: History, opposite: bool) -> str: ...
+
+
+@dataclass(frozen=True)
+class NeighborMethod(NeighborFinder, Method):
     correlates: ClassVar[bool]
     opposite: ClassVar[bool] = False
     grid: ClassVar = {"neighbors": (10, 30, 100), "min_shared": (3, 11)}
 
     def neighborhood(self, snapshot: Snapshot, history: History, opposite: bool) -> Neighborhood:
-        """The users most like me, or with `opposite`, those least like me."""
         scores, shared = self._compare(snapshot.ratings.matrix, history)
         sign = 1.0 if self.correlates != opposite else -1.0
         above = 0.0 if self.correlates else -math.inf
@@ -109,7 +122,7 @@ class Closest(NeighborMethod):
     distance = the mean of |r(me, j) − r(u, j)| over shared items j.
     """
 
-    min_shared: int = option(3, _MIN_SHARED_HELP, minimum=1, maximum=1_000_000)
+    min_shared: int = min_shared_option(3)
 
     name = "closest"
     summary = "The mean rating among the users whose ratings are closest to yours"

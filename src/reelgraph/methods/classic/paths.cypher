@@ -15,10 +15,11 @@ WHERE rating > threshold
 WITH threshold, movie, sum(paths_to_fan) AS walks, count(*) AS fans
 
 OPTIONAL MATCH (me:User {id: $user})-[mine:RATED]->(movie)
+WITH threshold, movie, walks, fans, count(mine) AS my_edges, max(mine.rating) AS my_rating
 // If I like this item myself, one walk per fan came back along the edge that it went by.
-WITH movie, mine, walks - CASE WHEN mine.rating > threshold THEN fans ELSE 0 END AS score
+WITH movie, my_edges, walks - CASE WHEN my_rating > threshold THEN fans ELSE 0 END AS score
 WHERE score > 0 AND NOT coalesce(movie.hidden, false)
-  AND ($include_rated OR mine IS NULL)
+  AND ($include_rated OR my_edges = 0)
   AND NOT movie.id IN $excluded
   AND movie.id IN $only
 RETURN movie.id AS item, movie.title AS title, score

@@ -12,7 +12,7 @@ from reelgraph.methods.kernels.scores import PRECISION
 from reelgraph.methods.options import option
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask, kernel, signed
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.history import History
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,9 @@ WITH movie, sum(correlation * rating) AS score,
   collect(other.id) AS neighbors, collect(correlation) AS correlations
 
 OPTIONAL MATCH (me:User {id: $user})-[mine:RATED]->(movie)
-WITH movie, score, neighbors, correlations, mine
+WITH movie, score, neighbors, correlations, count(mine) AS my_edges
 WHERE NOT coalesce(movie.hidden, false)
-  AND ($include_rated OR mine IS NULL)
+  AND ($include_rated OR my_edges = 0)
   AND NOT movie.id IN $excluded
   AND movie.id IN $only
 RETURN movie.id AS item, movie.title AS title, score, neighbors, correlations

@@ -11,7 +11,8 @@ import numpy as np
 
 from reelgraph.methods.kernels.intrinsics import add_at
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask, core_count, kernel, signed
-from reelgraph.snapshot.matrix import History, Matrix
+from reelgraph.snapshot.history import History
+from reelgraph.snapshot.matrix import Matrix
 
 # A sum of squares below this is rounding noise: that user rated every shared item at their mean.
 NO_VARIANCE = 1e-12

@@ -116,25 +116,21 @@ def two_steps(first: int, leading: Rows, table: Rows, totals: Array) -> None:
 @kernel
 def new_pairs(
     items: Indexes,
-    ratings: Floats,
+    likings: Floats,
     times: Array,
     before: Indexes,
-    neutral: float,
-    top: float,
     window: int,
 ) -> tuple[Array, Floats]:
     """The pairs of liked items in a history that are near in time, and not both in `before`.
 
     Returns each in both directions, as source × 2³² + target, with its strength.
     """
-    is_new, roots = np.ones(len(items), np.bool_), np.ones(len(items))
+    is_new, roots = np.ones(len(items), np.bool_), np.sqrt(np.maximum(likings, 0.0))
     old = 0
     for entry, item in enumerate(items):
         while old < len(before) and before[old] < item:
             old += 1
         is_new[entry] = old == len(before) or before[old] != item
-        if ratings[entry] == ratings[entry]:
-            roots[entry] = np.sqrt(min(max((ratings[entry] - neutral) / (top - neutral), 0.0), 1.0))
     order, size, count = times.argsort(), 4 * window * np.count_nonzero(is_new), 0
     keys, strengths = np.empty(size, np.int64), np.empty(size)
     for place, entry in enumerate(order):
@@ -162,14 +158,12 @@ def sum_bits(numbers: Array, weights: Floats) -> Array:
 @kernel
 def weigh_sources(
     items: Indexes,
-    ratings: Floats,
+    likings: Floats,
     times: Array,
     oldest_first: Array,
     latest: int,
     row_start: Indexes,
     row_stop: Indexes,
-    neutral: float,
-    top: float,
     half_life: float,
     lasting: float,
     limit: int,
@@ -184,23 +178,22 @@ def weigh_sources(
         dated -= 1
     all_weights, dislikes_left = np.zeros(size, np.float32), 0
     for entry in range(size):
-        dislikes_left += (ratings[entry] < neutral) & (times[entry] <= latest)
+        dislikes_left += (likings[entry] < 0) & (times[entry] <= latest)
     start = 0
     while start < size:
         stop, dislikes = start, 0
         while stop < size and (
             start >= dated or times[oldest_first[stop]] == times[oldest_first[start]]
         ):
-            dislikes += ratings[oldest_first[stop]] < neutral
+            dislikes += likings[oldest_first[stop]] < 0
             stop += 1
         newer = (dated if start < dated else size + dated) - (start + stop + 1) / 2
         # Likes do not make up for a dislike, so only newer dislikes let it fade.
         newer_dislikes = dislikes_left - (dislikes + 1) / 2 if start < dated else newer
         for rank in range(start, stop):
             entry = oldest_first[rank]
-            item, rating = items[entry], ratings[entry]
+            item, liking = items[entry], likings[entry]
             if len(row_start) == 0 or (item < len(row_start) and row_start[item] < row_stop[item]):
-                liking = min((rating - neutral) / (top - neutral), 1.0) if rating == rating else 1.0
                 if liking >= 0:
                     recent = np.sqrt(liking) * _recency(newer, half_life)
                     all_weights[entry] = recent + lasting * liking**2
@@ -227,9 +220,9 @@ def weigh_sources(
 def weigh_histories(
     histories: Rows,
     times: Array,
-    weighing: tuple[int, Indexes, Indexes, float, float, float, float, int],
+    weighing: tuple[int, Indexes, Indexes, float, float, int],
 ) -> tuple[Rows, Floats]:
-    """`weigh_sources` for each row of rated items: a row of sources and weights, and its norm."""
+    """`weigh_sources` for each row of likings: a row of sources and weights, and its norm."""
     start, stop = np.empty_like(histories.start), np.empty_like(histories.start)
     all_sources, all_weights = np.empty_like(histories.column), np.empty_like(histories.value)
     norms, count = np.empty(len(start)), 0

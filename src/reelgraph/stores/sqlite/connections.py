@@ -1,5 +1,6 @@
 """Connections to a Reelgraph file: creating it, checking its format, naming its failures."""
 
+import os
 import sqlite3
 import threading
 import time
@@ -9,9 +10,10 @@ from pathlib import Path
 
 from reelgraph.domain.errors import StoreError, UnavailableError
 from reelgraph.runtime.forks import around_forks, without_fork
+from reelgraph.stores.sqlite import migration
+from reelgraph.stores.sqlite.migration import FORMAT
 
 APPLICATION_ID = int.from_bytes(b"Reel", "big")
-FORMAT = 1
 # This is the first version of SQLite that has STRICT tables.
 OLDEST_SQLITE = (3, 37)
 BUSY_SECONDS = 300
@@ -99,6 +101,16 @@ class SqliteFile:
             is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             return not is_busy
 
+    def copy_if_older(self, path: Path) -> bool:
+        """Copy the file there if opening it would migrate it, and say whether that was so."""
+        if not self.path.exists():
+            return False
+        with self._naming_failures(), closing(self._connect()) as source:
+            if is_older := 0 < self._format(source) < FORMAT:
+                with closing(sqlite3.connect(path)) as target:
+                    source.backup(target)
+        return is_older
+
     def close(self) -> None:
         with self._disconnected():
             self._closed = True
@@ -151,20 +163,42 @@ class SqliteFile:
         with closing(self._connect()) as probe:
             if not self._holds_graph(probe):
                 self._create(probe)
-        self._writer = self._connect()
-        for setting in ("synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", "secure_delete=ON"):
-            self._writer.execute(f"PRAGMA {setting}")
-        self._writer.execute(f"PRAGMA journal_size_limit={64 << 20}")
+        self._writer = self._connect_for_writing()
         return self._writer
 
+    def _connect_for_writing(self) -> sqlite3.Connection:
+        connection = self._connect()
+        for setting in ("synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {setting}")
+        connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
+        return connection
+
     def _holds_graph(self, connection: sqlite3.Connection) -> bool:
-        """False for an empty file. Refuses, untouched, a file that is someone else's or newer."""
+        """False for an empty file. One of an older format is migrated first."""
+        file_format = self._format(connection)
+        if 0 < file_format < FORMAT:
+            self._migrate()
+        return file_format > 0
+
+    def _migrate(self) -> None:
+        if not os.access(self.path, os.W_OK):
+            raise StoreError(
+                f"{self.path} is from an older Reelgraph, and is read-only, so it cannot be brought"
+                " up to date. Make it writable, or import it into a new database."
+            )
+        with closing(self._connect_for_writing()) as connection, connection:
+            connection.execute("BEGIN IMMEDIATE")
+            if self._format(connection) < FORMAT:
+                migration.migrate(connection)
+
+    def _format(self, connection: sqlite3.Connection) -> int:
+        """0 for an empty file. Refuses, untouched, a file that is someone else's or newer."""
         application, file_format, tables = connection.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_schema)"
             " FROM pragma_application_id, pragma_user_version"
         ).fetchone()
         if not (application or tables):
-            return False
+            return 0
         if application != APPLICATION_ID:
             raise self._not_ours()
         if file_format > FORMAT:
@@ -172,20 +206,15 @@ class SqliteFile:
                 f"{self.path} has format {file_format}, from a newer Reelgraph; this one reads"
                 f" format {FORMAT}. Upgrade Reelgraph to open it."
             )
-        return True
+        return int(file_format)
 
     def _create(self, connection: sqlite3.Connection) -> None:
         _enter_wal_mode(connection)
         with connection:
             connection.execute("BEGIN IMMEDIATE")
-            if self._holds_graph(connection):
-                return
-            # One at a time, because executescript would commit first.
-            for statement in Path(__file__).with_name("schema.sql").read_text().split(";\n"):
-                connection.execute(statement)
-            connection.execute("INSERT INTO log VALUES (0, 0, '[]')")
-            connection.execute(f"PRAGMA application_id={APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version={FORMAT}")
+            if not self._format(connection):
+                migration.create(connection)
+                connection.execute(f"PRAGMA application_id={APPLICATION_ID}")
 
     @contextmanager
     def _naming_failures(self) -> Iterator[None]:

@@ -1,17 +1,22 @@
 """The embedded store: one SQLite file that many processes share through its change log."""
 
+import math
 import shutil
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import repeat
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from reelgraph.domain.changes import Change, DeleteUser, decode, digest, encode
+from reelgraph.domain.changes import Change, DeleteUser, Record, decode, digest, encode
 from reelgraph.domain.errors import InputError, StoreError
+from reelgraph.domain.records import NO_TIME
 from reelgraph.runtime.files import replacing
+from reelgraph.stores.sqlite.blocks import events_of
 from reelgraph.stores.sqlite.connections import SqliteFile
-from reelgraph.stores.sqlite.writes import apply_changes
+from reelgraph.stores.sqlite.writes import apply_changes, key_of_id
 
 if TYPE_CHECKING:
     from reelgraph.domain.dataset import Dataset, GraphView
@@ -61,6 +66,40 @@ class SqliteStore:
     def __reduce__(self) -> tuple[type[Self], tuple[Path]]:
         return type(self), (self.path,)
 
+    @classmethod
+    @contextmanager
+    def untouched(cls, path: Path) -> Iterator[Self]:
+        """A file that is only to be read, such as a backup. An older format is read from a copy."""
+        with TemporaryDirectory(prefix="reelgraph-") as folder:
+            copy = Path(folder, path.name)
+            with closing(cls(copy if SqliteFile(path).copy_if_older(copy) else path)) as store:
+                yield store
+
+    def events(self, user: str) -> list[Record]:
+        if self.data_version() is None:
+            return []
+        with self._file.reading_at_length() as db:
+            blocks = list(events_of(db, key_of_id(db, "user", user) or -1))
+            keys = {key for block in blocks for key in block.records["item"].tolist()}
+            query = "SELECT key, item FROM items WHERE key IN (SELECT value FROM json_each(?))"
+            items = dict(db.execute(query, (str([*keys]),)))
+            types = dict(db.execute("SELECT key, event FROM event_types"))
+        return [
+            Record(
+                user,
+                items[item],
+                types[kind],
+                None if math.isnan(value) else value,
+                None if time == NO_TIME else time,
+                session or None,
+                id_ or None,
+            )
+            for records, sessions, ids in blocks
+            for (item, kind, value, time), session, id_ in zip(
+                records.tolist(), sessions or repeat(""), ids or repeat(""), strict=False
+            )
+        ]
+
     def read(self) -> "Dataset":
         return self.read_versioned()[1]
 
@@ -109,9 +148,9 @@ class SqliteStore:
         with self._file.reading() as db:
             if not _has_logged(db, version):
                 return None
-            (oldest,) = db.execute("SELECT min(version) FROM log").fetchone()
+            (oldest,) = db.execute("SELECT min(version) FROM log_2").fetchone()
             rows = db.execute(
-                "SELECT * FROM log WHERE version > ? ORDER BY version", (version.number,)
+                "SELECT * FROM log_2 WHERE version > ? ORDER BY version", (version.number,)
             ).fetchall()
         newest = Version(*rows[-1][:2]) if rows else version
         imported = max((number for number, _, text in rows if text == _NO_CHANGES), default=0)
@@ -123,13 +162,13 @@ class SqliteStore:
         Of the users deleted in them, the first row keeps the digests, until `erase` succeeds.
         """
         with self._file.reading() as db:
-            if db.execute("SELECT min(version) FROM log").fetchone()[0] >= version.number:
+            if db.execute("SELECT min(version) FROM log_2").fetchone()[0] >= version.number:
                 return
         with self._file.writing() as db:
             if _has_logged(db, version):
                 unerased = encode([*map(DeleteUser, _unerased(db, version.number))])
-                db.execute("DELETE FROM log WHERE version <= ?", (version.number,))
-                db.execute("INSERT INTO log VALUES (?, ?, ?)", (*version, unerased))
+                db.execute("DELETE FROM log_2 WHERE version <= ?", (version.number,))
+                db.execute("INSERT INTO log_2 VALUES (?, ?, ?)", (*version, unerased))
 
     def unerased(self) -> dict[str, int]:
         """The digests of deleted users who may still be in the file or its cache, with versions."""
@@ -144,12 +183,12 @@ class SqliteStore:
         False if that must wait, because a program still reads the file as it was.
         """
         with self._file.reading() as db:
-            version, changes = db.execute("SELECT min(version), changes FROM log").fetchone()
+            version, changes = db.execute("SELECT min(version), changes FROM log_2").fetchone()
         if changes == _NO_CHANGES:
             return True
         if is_erased := self._file.empty_journal():
             with self._file.writing() as db:
-                db.execute("UPDATE log SET changes = ? WHERE version = ?", (_NO_CHANGES, version))
+                db.execute("UPDATE log_2 SET changes = ? WHERE version = ?", (_NO_CHANGES, version))
         return is_erased
 
     def user_ids(self) -> set[str]:
@@ -185,12 +224,12 @@ class SqliteStore:
 
 
 def _newest(db: sqlite3.Connection) -> Version:
-    return Version(*db.execute("SELECT max(version), token FROM log").fetchone())
+    return Version(*db.execute("SELECT max(version), token FROM log_2").fetchone())
 
 
 def _unerased(db: sqlite3.Connection, up_to: int) -> dict[str, int]:
     rows = db.execute(
-        "SELECT version, version = (SELECT min(version) FROM log), changes FROM log"
+        "SELECT version, version = (SELECT min(version) FROM log_2), changes FROM log_2"
         f" WHERE version <= ? AND {_HAS_DELETION}",
         (up_to,),
     )
@@ -203,11 +242,13 @@ def _unerased(db: sqlite3.Connection, up_to: int) -> dict[str, int]:
 
 
 def _has_logged(db: sqlite3.Connection, version: Version) -> bool:
-    return bool(db.execute("SELECT 1 FROM log WHERE version = ? AND token = ?", version).fetchone())
+    return bool(
+        db.execute("SELECT 1 FROM log_2 WHERE version = ? AND token = ?", version).fetchone()
+    )
 
 
 def _append_to_log(db: sqlite3.Connection, changes: Sequence[Change]) -> None:
     db.execute(
-        "INSERT INTO log (token, changes) VALUES (random() & 0x7fffffffffffffff, ?)",
+        "INSERT INTO log_2 (token, changes) VALUES (random() & 0x7fffffffffffffff, ?)",
         (encode(changes),),
     )

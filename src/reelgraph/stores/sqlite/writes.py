@@ -2,113 +2,56 @@
 
 import json
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
+from reelgraph.domain.attributes import FIELDS, as_rows
 from reelgraph.domain.changes import (
     Change,
     Configure,
     DeleteItem,
     DeleteUser,
+    Forget,
     HideItem,
     PutItem,
     PutUser,
     Rate,
-    Unrate,
-    from_numbers,
-    runs,
+    Record,
 )
 from reelgraph.domain.errors import UnknownItemError
-from reelgraph.domain.records import NO_TIME, latest_time
-
-# A row per user, not per rating, is what lets millions of ratings load and project in a second.
-EDGE = np.dtype([("item", "<u4"), ("rating", "<f8"), ("timestamp", "<i8")])
+from reelgraph.domain.profile import kind_of
+from reelgraph.stores.sqlite import blocks
 
 
 def apply_changes(db: sqlite3.Connection, changes: Sequence[Change]) -> list[Change]:
-    applied: list[Change] = []
-    for run in runs(changes):
-        if isinstance(run[0], Rate | Unrate):
-            applied += _write_ratings(db, run)
-            continue
-        for change in run:
-            _write_other(db, change)
-        applied += run
-    return applied
+    return [change for change in changes if _write(db, change)]
 
 
-def merge_edges(db: sqlite3.Connection, user: int, added: NDArray[Any]) -> None:
-    """Add imported ratings to one user's. This is `Rate.overrules` for whole arrays."""
-    stored = _read_edges(db, user)
-    if len(stored):
-        _, old, new = np.intersect1d(stored["item"], added["item"], True, return_indices=True)
-        was_plain, is_plain = np.isnan(stored["rating"][old]), np.isnan(added["rating"][new])
-        before, time = stored["timestamp"][old], added["timestamp"][new]
-        is_older = (time != NO_TIME) & (time < before) & (before <= latest_time())
-        loses = np.where(was_plain == is_plain, is_older, is_plain)
-        stored, added = np.delete(stored, old[~loses]), np.delete(added, new[loses])
-    _write_edges(db, user, stored.tobytes() + added.tobytes())
-
-
-def _read_edges(db: sqlite3.Connection, user: int) -> NDArray[Any]:
-    row = db.execute("SELECT edges FROM ratings WHERE user = ?", (user,)).fetchone()
-    return np.frombuffer(row[0] if row else b"", EDGE)
-
-
-def _write_edges(db: sqlite3.Connection, user: int, edges: bytes) -> None:
-    db.execute(
-        "INSERT INTO ratings VALUES (?, ?) ON CONFLICT DO UPDATE SET edges = excluded.edges",
-        (user, edges),
-    )
-
-
-def _user_key(db: sqlite3.Connection, user: str) -> int | None:
-    row = db.execute("SELECT key FROM users WHERE user = ?", (user,)).fetchone()
+def key_of_id(db: sqlite3.Connection, column: str, text: str) -> int | None:
+    """The integer key of a "user" or an "item"."""
+    row = db.execute(f"SELECT key FROM {column}s WHERE {column} = ?", (text,)).fetchone()
     return row[0] if row else None
 
 
-def _item_key(db: sqlite3.Connection, item: str) -> int | None:
-    row = db.execute("SELECT key FROM items WHERE item = ?", (item,)).fetchone()
-    return row[0] if row else None
+def replace_attributes(
+    db: sqlite3.Connection, named: Iterable[Sequence[str]], rows: Iterable[Sequence[Any]]
+) -> None:
+    """`named` are pairs of an item and a name, and `rows` their values as a dataset has them."""
+    db.executemany("DELETE FROM attributes WHERE item = ? AND name = ?", named)
+    db.executemany("INSERT OR IGNORE INTO attributes VALUES (?, ?, coalesce(?, ?, ?), ?, ?)", rows)
 
 
-def _write_ratings(db: sqlite3.Connection, changes: Iterable[Rate | Unrate]) -> list[Change]:
-    """Rewrite each user's row once, however many of their ratings change."""
-    by_user: dict[int, list[tuple[int, Rate | Unrate]]] = defaultdict(list)
-    for change in changes:
-        user, item = _user_key(db, change.user), _item_key(db, change.item)
-        if isinstance(change, Rate):
-            if item is None:
-                raise UnknownItemError(change.item)
-            if user is None:
-                user = db.execute("INSERT INTO users (user) VALUES (?)", change[:1]).lastrowid
-        if user is not None and item is not None:
-            by_user[user].append((item, change))
-    applied: list[Change] = []
-    for user, own in by_user.items():
-        stored = _read_edges(db, user)
-        touched = np.isin(stored["item"], [item for item, _ in own])
-        edges = {item: (rating, time) for item, rating, time in stored[touched].tolist()}
-        for item, change in own:
-            if isinstance(change, Unrate):
-                edges.pop(item, None)
-            elif item not in edges or change.overrules(*from_numbers(*edges[item])):
-                edges[item] = change.as_numbers()
-            else:
-                continue
-            applied.append(change)
-        changed = np.array([(item, *edge) for item, edge in edges.items()], EDGE)
-        kept = stored[~touched] if touched.any() else stored
-        _write_edges(db, user, kept.tobytes() + changed.tobytes())
-    return applied
-
-
-def _write_other(db: sqlite3.Connection, change: Change) -> None:
+def _write(db: sqlite3.Connection, change: Change) -> bool:
+    """Whether it took effect."""
     match change:
+        case Record():
+            return blocks.put_event(db, *_keys_for(db, change), change)
+        case Rate():
+            return blocks.put_rating(db, *_keys_for(db, change), change)
+        case Forget():
+            return _forget(db, change)
         case PutUser():
             db.execute(
                 "INSERT INTO users (user, name) VALUES (?, ?)"
@@ -124,38 +67,44 @@ def _write_other(db: sqlite3.Connection, change: Change) -> None:
                 "UPDATE items SET hidden = ? WHERE item = ?", (hidden, item)
             ).rowcount:
                 raise UnknownItemError(item)
-        case DeleteItem(item):
-            _delete_item(db, item)
+        case DeleteItem(item) if (key := key_of_id(db, "item", item)) is not None:
+            blocks.remove(db, None, lambda records: records["item"] == key)
+            db.execute("DELETE FROM items WHERE key = ?", (key,))
         case Configure(name, value):
             db.execute("REPLACE INTO settings VALUES (?, ?)", (name, json.dumps(value)))
+    return True
+
+
+def _keys_for(db: sqlite3.Connection, change: Rate | Record) -> tuple[int, int]:
+    user, item = key_of_id(db, "user", change.user), key_of_id(db, "item", change.item)
+    if item is None:
+        raise UnknownItemError(change.item)
+    if user is None:
+        user = db.execute("INSERT INTO users (user) VALUES (?)", change[:1]).lastrowid or 0
+    return user, item
+
+
+def _forget(db: sqlite3.Connection, forget: Forget) -> bool:
+    user, item = key_of_id(db, "user", forget.user), key_of_id(db, "item", forget.item)
+    known = db.execute("SELECT key FROM event_types WHERE event = ?", (forget.event,)).fetchone()
+    if user is None or item is None or (forget.event and not known):
+        return False
+
+    def is_unwanted(records: NDArray[Any]) -> Any:
+        return (records["item"] == item) & (records["type"] == known[0] if known else True)
+
+    return blocks.remove(db, user, is_unwanted)
 
 
 def _put_item(db: sqlite3.Connection, put: PutItem) -> None:
-    db.execute("INSERT INTO items (item) VALUES (?) ON CONFLICT DO NOTHING", (put.item,))
-    db.execute(
-        "UPDATE items SET title = ?, year = ?, imdb_id = ?, tmdb_id = ? WHERE item = ?",
-        (put.title, put.year, put.imdb_id, put.tmdb_id, put.item),
-    )
-    db.execute("DELETE FROM genres WHERE item = ?", (put.item,))
-    db.execute("DELETE FROM credits WHERE item = ?", (put.item,))
-    db.executemany("REPLACE INTO genres VALUES (?, ?)", [(put.item, name) for name in put.genres])
-    for billing, (person, name, job, role) in enumerate(put.credits):
-        db.execute("INSERT INTO people VALUES (?, ?) ON CONFLICT DO NOTHING", (person, name))
-        db.execute(
-            "REPLACE INTO credits VALUES (?, ?, ?, ?, ?)", (put.item, person, job, role, billing)
-        )
-
-
-def _delete_item(db: sqlite3.Connection, item: str) -> None:
-    key = _item_key(db, item)
-    if key is None:
-        return
-    raters = [
-        user
-        for user, edges in db.execute("SELECT user, edges FROM ratings")
-        if key in np.frombuffer(edges, EDGE)["item"]
-    ]
-    for user in raters:
-        edges = _read_edges(db, user)
-        _write_edges(db, user, edges[edges["item"] != key].tobytes())
-    db.execute("DELETE FROM items WHERE key = ?", (key,))
+    item, fields, attributes, is_whole = put
+    db.execute("INSERT INTO items (item) VALUES (?) ON CONFLICT DO NOTHING", (item,))
+    for name in fields.keys() & FIELDS:
+        db.execute(f"UPDATE items SET {name} = ? WHERE item = ?", (fields[name], item))
+    if is_whole:
+        db.execute("DELETE FROM attributes WHERE item = ?", (item,))
+    for name, value in attributes.items():
+        replace_attributes(db, [(item, name)], as_rows(item, name, value))
+        if isinstance(value, list | tuple):
+            named = [(kind_of(name), link.node, link.name) for link in value if link.name]
+            db.executemany("INSERT OR IGNORE INTO nodes VALUES (?, ?, ?)", named)
