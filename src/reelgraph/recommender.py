@@ -19,6 +19,7 @@ from reelgraph.domain.changes import Change, Configure, DeleteItem, HideItem, Pu
 from reelgraph.domain.errors import AlreadyExistsError, InputError, StoreError
 from reelgraph.domain.limits import Limits
 from reelgraph.domain.records import (
+    Configuration,
     Event,
     Explanation,
     Id,
@@ -728,9 +729,43 @@ class Recommender:
         """Whether the database holds the sample's generated ratings."""
         return self._live.current().settings.synthetic
 
+    def settings(self) -> Configuration:
+        """The scale, the default method, how each type of event is read, and what is linked."""
+        return details.describe_settings(self._live.current(), registry.DEFAULT)
+
+    def configure(
+        self,
+        *,
+        scale: str | tuple[float, float] | None = None,
+        method: str | None = None,
+        options: Mapping[str, object] | None = None,
+        event_types: Mapping[str, str | None] | None = None,
+        relations: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        """Do what several of the `set_` calls do, all or none.
+
+        `event_types` has readings by type, and `relations` the keywords of `set_relation` by name.
+        """
+        snapshot = self._live.current()
+        changes = [] if scale is None else [edits.set_scale(snapshot, Scale.of(scale))]
+        changes += [edits.set_event_type(*each) for each in (event_types or {}).items()]
+        for name, given in (relations or {}).items():
+            checks.known(given, ("linked", "phrase"), "A relation")
+            linked, phrase = given.get("linked", True), given.get("phrase")
+            changes.append(descriptions.set_relation(snapshot, name, linked, phrase))
+        if method is not None:
+            changes += _default_method(snapshot, method, options or {})
+        elif options:
+            raise InputError("`options` belong to a method. Name it.", "options")
+        if changes:
+            self._live.write(changes)
+        # A setting that reads the stored data anew must show in the next answer.
+        if self._live.current().is_stale:
+            self._live.refresher.try_refresh()
+
     def set_scale(self, scale: str | tuple[float, float]) -> None:
         """State the lowest and highest rating. Stored ratings must fit; none is converted."""
-        self._live.write([edits.set_scale(self._live.current(), Scale.of(scale))])
+        self.configure(scale=Scale.of(scale))
 
     def set_event_type(self, event: str, reading: str | None) -> None:
         """Say how a type of event is read. None goes back to what its words say.
@@ -738,26 +773,15 @@ class Recommender:
         The readings are weak, medium and strong interest, and remove, return, dislike, dismiss and
         ignore.
         """
-        self._configure([edits.set_event_type(event, reading)])
+        self.configure(event_types={event: reading})
 
     def set_relation(self, name: str, *, linked: bool = True, phrase: str | None = None) -> None:
         """Say whether an attribute's texts are links. A `phrase` for reasons is like "is by {}"."""
-        self._configure([descriptions.set_relation(self._live.current(), name, linked, phrase)])
+        self.configure(relations={name: {"linked": linked, "phrase": phrase}})
 
     def set_default(self, method: str | None, **options: object) -> None:
         """Choose what this database uses when no method is named. None is the built-in default."""
-        snapshot, stated = self._live.current(), None
-        if method is not None:
-            chosen = registry.configure(registry.method_named(method), options)
-            if isinstance(chosen, Avoid):
-                raise InputError(
-                    "avoid lists what not to see, and cannot be the default.", "method"
-                )
-            if spec := chosen.table_spec():
-                snapshot.table(spec)
-            stated = {name: getattr(chosen, name) for name in options}
-        changes = Configure("default_method", method), Configure("default_options", stated)
-        self._live.write(changes)
+        self._live.write(_default_method(self._live.current(), method, options))
 
     def refresh(self) -> None:
         """Learn the item tables anew from all ratings, now, and not when the background would."""
@@ -834,12 +858,6 @@ class Recommender:
         applied = self._live.write(changes) if changes else []
         return sum(isinstance(each, Rate | Record) for each in applied)
 
-    def _configure(self, changes: Sequence[Change]) -> None:
-        """Write settings. If they read the stored data anew, the next answer does too."""
-        self._live.write(changes)
-        if self._live.current().is_stale:
-            self._live.refresher.try_refresh()
-
     def _item(self, item: Id) -> tuple[Snapshot, int]:
         snapshot = self._live.current()
         return snapshot, snapshot.item_index(as_id(item, "item"))
@@ -884,6 +902,21 @@ class Recommender:
         from reelgraph.cypher.remote import RemoteEngine
 
         return RemoteEngine(self._live)  # type: ignore[arg-type]
+
+
+def _default_method(
+    snapshot: Snapshot, method: str | None, options: Mapping[str, object]
+) -> list[Configure]:
+    """The changes that make it the default. Its table is fitted first, since that may fail."""
+    stated = None
+    if method is not None:
+        chosen = registry.configure(registry.method_named(method), options)
+        if isinstance(chosen, Avoid):
+            raise InputError("avoid lists what not to see, and cannot be the default.", "method")
+        if spec := chosen.table_spec():
+            snapshot.table(spec)
+        stated = {name: getattr(chosen, name) for name in options}
+    return [Configure("default_method", method), Configure("default_options", stated)]
 
 
 def _noting(results: Results[Listed], unknown: list[str]) -> Results[Listed]:

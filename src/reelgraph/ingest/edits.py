@@ -103,7 +103,7 @@ def check_takes_interactions(snapshot: Snapshot) -> None:
 
 
 def event_value(given: object) -> float | None:
-    if _is_blank(given):
+    if is_blank(given):
         return None
     if not abs(value := checks.as_number(given)) <= events.MAX_VALUE:
         raise InputError(
@@ -112,7 +112,7 @@ def event_value(given: object) -> float | None:
     return value + 0.0
 
 
-def _is_blank(given: object) -> bool:
+def is_blank(given: object) -> bool:
     """Data frames have NaN for a gap."""
     if isinstance(given, str):
         return not given.strip()
@@ -123,7 +123,7 @@ def _read_event(scale: Scale | None, row: object) -> Rate | Record | None:
     if isinstance(row, Mapping):
         if "rating" in row:
             rating, row = row["rating"], {name: row[name] for name in row if name != "rating"}
-            row |= {} if _is_blank(rating) else {"event": events.RATING, "value": rating}
+            row |= {} if is_blank(rating) else {"event": events.RATING, "value": rating}
         checks.known(row, EVENT_FIELDS, "An event")
         row = [*map(row.get, EVENT_FIELDS)]
     if (
@@ -135,9 +135,9 @@ def _read_event(scale: Scale | None, row: object) -> Rate | Record | None:
             f"Expected a mapping or ({', '.join(EVENT_FIELDS)}), not {row!r}.", "events"
         )
     user, item, *rest = row
-    if _is_blank(user):
+    if is_blank(user):
         return None
-    return _feedback(scale, user, item, *(None if _is_blank(each) else each for each in rest))
+    return _feedback(scale, user, item, *(None if is_blank(each) else each for each in rest))
 
 
 def _feedback(

@@ -1,6 +1,7 @@
 """What the graph holds on a user, on an item, and in all."""
 
 import math
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ from reelgraph.domain import films
 from reelgraph.domain.attributes import Value
 from reelgraph.domain.changes import Record
 from reelgraph.domain.events import reading_of
+from reelgraph.domain.profile import relations_of
 from reelgraph.domain.records import (
     LIKED_ABOVE_STARS,
     NO_TIME,
     Attribute,
+    Configuration,
     Event,
     EventType,
     Favourite,
@@ -170,6 +173,20 @@ def count_everything(snapshot: Snapshot, default_method: str) -> Stats:
             nodes=lambda relations: len(set(links.ids.take(links.used_features(relations)))),
             links=lambda relation: int(uses[links.used_features([relation])].sum()),
         ),
+    )
+
+
+def describe_settings(snapshot: Snapshot, default_method: str) -> Configuration:
+    """Types and relations are listed if the data has them, or if the settings name them."""
+    settings, links, ratings = snapshot.settings, snapshot.catalogue.links, snapshot.ratings
+    types = {*compress(ratings.types, ratings.type_counts()), *(settings.event_types or ())}
+    linked = {*(each.name for each in links.in_use), *(settings.relations or ())}
+    return Configuration(
+        snapshot.rating_scale,
+        settings.default_method or default_method,
+        dict(settings.default_options or {}),
+        {event: reading_of(event, settings.event_types) for event in sorted(types)},
+        {name: each.phrase for name, each in relations_of(settings).items() if name in linked},
     )
 
 
