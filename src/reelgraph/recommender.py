@@ -680,8 +680,10 @@ class Recommender:
         method: Names = None,
         n: int = 10,
         *,
-        split: str | None = None,
+        split: str | Sequence[str] | None = None,
         holdout: float | None = None,
+        cuts: int | None = None,
+        window: float | None = None,
         train: Any = None,
         test: Any = None,
         reading: Mapping[str, Any] | None = None,
@@ -692,24 +694,26 @@ class Recommender:
         on_step: Callable[[str], None] = lambda _: None,
         **options: object,
     ) -> "Evaluation":
-        """How well the top `n` of one or more methods find held-out ratings, beside `popular`.
+        """How well the top `n` of one or more methods find held-out items, beside baselines.
 
-        `split` is `last-10` (or another number), `time` or `random`; the last two hold out a
-        `holdout` share. `train` and `test` take the place of the stored ratings: each is a file, a
-        data frame or a list of them, and `reading` holds keywords of `import_data` for both.
+        `split` is `last-10` (or another number), dates to cut at, `time` or `random`; the last two
+        hold out a `holdout` share. `time` makes that many `cuts`, and `window` days are tested
+        after each. `train` and `test` take the place of the stored data: each is a file, a data
+        frame or a list of them, and `reading` holds keywords of `import_data` for both.
         `sample` tests that many users at most. `tune` first chooses options on a split of the
         training data, and `save` makes its winner the default. Other keywords are method options.
-        Stored ratings never change.
+        Stored ratings and events never change.
         """
-        from reelgraph.evaluation.experiment import MAX_N, choose_split, evaluate
+        from reelgraph.evaluation.experiment import MAX_N, choose_splits, evaluate
 
         if save and not tune:
             raise InputError("`save` stores the winner of tuning, so it needs `tune`.", "save")
         methods, n = checks.several(method, "method"), checks.whole(n, "n", 1, MAX_N)
         seed = checks.whole(seed, "seed", 0, 2**32 - 1)
         sample = None if sample is None else checks.whole(sample, "sample", 2, 2**32 - 1)
-        on_step("Reading and splitting the ratings")
-        held = choose_split(self._live.store.read, split, holdout, train, test, reading, seed)
+        on_step("Reading and splitting the data")
+        cutting = {"split": split, "holdout": holdout, "cuts": cuts, "window": window}
+        held = choose_splits(self._live.store.read, train, test, reading, seed, **cutting)
         found = evaluate(
             held, methods, options, n=n, seed=seed, sample=sample, tune=tune, on_step=on_step
         )

@@ -29,16 +29,26 @@ def evaluate(
     n: Annotated[int, typer.Option("-n", help="The length of each list.")] = 10,
     split: Annotated[
         str | None,
-        typer.Option(help="last-N, time or random. By default last-10, or random if undated."),
+        typer.Option(
+            help="last-N, time, random, or dates to cut at, as in 2024-03-01,2024-04-01."
+            " By default last-10 for ratings, time for a log, and random if undated."
+        ),
     ] = None,
     holdout: Annotated[
         float | None, typer.Option(help="The share that time and random hold out. By default 0.2.")
+    ] = None,
+    cuts: Annotated[
+        int | None, typer.Option(help="Cut in time this many times, and pool the scores.")
+    ] = None,
+    window: Annotated[
+        float | None,
+        typer.Option(help="Test this many days after each cut. By default, up to the next."),
     ] = None,
     train: Annotated[
         list[Path] | None,
         typer.Option(help="Train on this, not the database. Repeat to add a catalogue."),
     ] = None,
-    test: Annotated[Path | None, typer.Option(help="The held-out ratings for --train.")] = None,
+    test: Annotated[Path | None, typer.Option(help="The held-out data for --train.")] = None,
     seed: Annotated[int, typer.Option(help="For shuffles, samples and intervals.")] = 0,
     sample: Annotated[int | None, typer.Option(help="Test at most this many users.")] = None,
     tune: Annotated[
@@ -50,7 +60,7 @@ def evaluate(
     plot: Annotated[Path | None, typer.Option(help="Also draw it: a .png, .svg or .pdf.")] = None,
     form: p.Output = Format.TABLE,
 ) -> None:
-    """Measure accuracy on held-out ratings, beside the popular baseline."""
+    """Measure accuracy on held-out ratings and events, beside simple baselines."""
     from rich.console import Console
 
     from reelgraph.evaluation.report import PLOT_TYPES
@@ -66,6 +76,8 @@ def evaluate(
             n,
             split=split,
             holdout=holdout,
+            cuts=cuts,
+            window=window,
             train=train or None,
             test=test,
             reading=reading,
@@ -79,10 +91,11 @@ def evaluate(
     if form is Format.JSON:
         print_json(found.to_dict())
     elif form is Format.CSV:
-        print_csv(found.scores[0]._fields, found.scores)
+        print_csv((rows := found.to_rows()).fields, rows)
     else:
-        print(f"{found.caption}\n")
-        print_table(*found.to_table())
+        for part in found.parts:
+            print(f"{part.caption}\n" if part is found else f"\n{part.caption}\n")
+            print_table(*part.to_table())
     for label, _, options, ndcg in found.tuned:
         flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in options.items())
         note(f"Tuned {label}: {flags or 'its defaults'} (validation nDCG {ndcg:.4f}).")

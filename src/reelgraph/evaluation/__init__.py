@@ -1,9 +1,17 @@
-"""Accuracy on held-out ratings. The splits and metrics also work on other programs' lists."""
+"""Accuracy on held-out ratings and events. The splits and metrics work on anyone's lists."""
 
 from reelgraph.evaluation.experiment import evaluate, lists_of
 from reelgraph.evaluation.metrics import METRICS, Truth
 from reelgraph.evaluation.report import Evaluation, Score, Tuned, interval, summarise
-from reelgraph.evaluation.splits import Split, at_random, by_time, given, last_n, split_named
+from reelgraph.evaluation.splits import (
+    Split,
+    at_random,
+    by_time,
+    given,
+    last_n,
+    split_named,
+    splits_named,
+)
 
 __all__ = [
     "METRICS",
@@ -20,5 +28,6 @@ __all__ = [
     "last_n",
     "lists_of",
     "split_named",
+    "splits_named",
     "summarise",
 ]

@@ -1,19 +1,24 @@
 """The metrics, which measure how well ranked lists find the held-out items."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
-import polars as pl
 
-from reelgraph.domain.errors import InputError, UnknownItemError
-from reelgraph.domain.records import FIVE_STARS
+from reelgraph.domain.dataset import Dataset, pair_numbers
+from reelgraph.domain.errors import InputError, UnknownItemError, suggest
+from reelgraph.domain.records import FIVE_STARS, Settings
 from reelgraph.evaluation.splits import Split
-from reelgraph.runtime.compiler import Array, Floats, Indexes
+from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
+from reelgraph.snapshot import Snapshot
+
+Target: TypeAlias = Literal["new", "repeats", "overall"]
 
 METRICS = ("ndcg", "recall", "precision", "hit_rate", "mrr", "coverage", "novelty")
+TARGETS: tuple[Target, ...] = get_args(Target)
 RELEVANT_STARS = 4.0
+MIN_USERS = 2
 NO_ITEM = -1
 _ROUNDING_ERROR = 1e-9
 
@@ -30,45 +35,59 @@ class Truth:
     users: Indexes
     # Each liked item is stored as `row * item count + item`, in sorted order.
     liked: Array
-    # This counts the users who are not tested because they have no training ratings.
+    # This counts the users who are not tested because they have no training data.
     newcomers: int
-    # For each item, this is -log2 of the share of users who rated it in training.
+    # For each item, this is -log2 of the share of users who rated or chose it in training.
     surprise: Floats
     visible_items: int
 
     @classmethod
-    def of(cls, split: Split, sample: int | None = None, seed: int = 0) -> Self:
-        """An item is liked if it has 4 stars or more, converted to the scale, or has no rating.
+    def of(
+        cls, split: Split, sample: int | None = None, seed: int = 0, target: Target = "new"
+    ) -> Self:
+        """An item is liked if it has 4 stars or more, converted to the scale. Without a rating, it
+        is liked if the held-out events show interest that they do not undo.
 
-        With `sample`, at most that many users are tested, drawn at random.
+        The `target` is the items that are "new" to a user, the "repeats" that they had rated or
+        chosen in training, or "overall" for both. With `sample`, at most that many users are
+        tested, drawn at random.
         """
-        train = split.train
-        least = (train.settings.scale or FIVE_STARS).from_stars(RELEVANT_STARS)
-        test = split.test.filter((pl.col("rating") >= least - _ROUNDING_ERROR).fill_null(True))
-        users, items = (test[name].to_physical().to_numpy() for name in ("user", "item"))
-        visible = ~train.items["hidden"].fill_null(False).to_numpy()
-        users, items = users[visible[items]], items[visible[items]]
+        if target not in TARGETS:
+            raise InputError(f"Unknown target {target!r}.{suggest(str(target), TARGETS)}", "target")
+        truth, train = cls.by_target(split, sample, seed)[target], split.train
+        require_users(len(truth.users), split.name, len(train.users), train.settings)
+        return truth
 
-        trained = _counts(train.ratings["user"], len(train.users)) > 0
-        everyone = np.unique(users)
-        tested = everyone[trained[everyone]].astype(np.uint32)
-        newcomers = len(everyone) - len(tested)
-        if len(tested) < 2:
-            liked = f" that they liked (rated {least:g} or more)" if train.settings.scale else ""
-            raise InputError(
-                f"Too little data to evaluate: the {split.name} split leaves {len(tested)} of"
-                f" {len(train.users):,} users with both training ratings and a held-out"
-                f" item{liked}, and it takes two. Add ratings, or try another split, such as"
-                " last-1 or random.",
-                "split",
-            )
-        if sample and sample < len(tested):
-            tested = np.sort(np.random.default_rng(seed).choice(tested, sample, replace=False))
-        kept = np.isin(users, tested)
-        pairs = np.sort(tested.searchsorted(users[kept]) * len(visible) + items[kept])
-        raters = _counts(train.ratings["item"], len(visible))
-        surprise = np.log2(trained.sum() / np.maximum(raters, 1))
-        return cls(split, tested, pairs, newcomers, surprise, int(visible.sum()))
+    @classmethod
+    def by_target(cls, split: Split, sample: int | None, seed: int) -> dict[Target, Self]:
+        """The truth for every target, however few users it has."""
+        train, size = split.train, len(split.train.items)
+        before = _Outcomes.of(train)
+        after = _Outcomes.of(replace(train, ratings=split.test, events=split.test_events))
+        least = _least_liked(train.settings) - _ROUNDING_ERROR
+        liked = after.pairs[(after.ratings >= least) | (np.isnan(after.ratings) & after.is_wanted)]
+        visible = ~train.items["hidden"].fill_null(False).to_numpy()
+        dismissed = np.union1d(before.dismissed, after.dismissed)
+        liked = liked[visible[liked % size] & ~_is_among(liked, dismissed)]
+        is_repeat = _is_among(liked, before.pairs)
+
+        trained = np.bincount(before.pairs // size, minlength=len(train.users)) > 0
+        raters = np.bincount(before.pairs % size, minlength=size)
+        surprise = np.log2(max(trained.sum(), 1) / np.maximum(raters, 1))
+
+        def truth(pairs: Array) -> Self:
+            users, items = np.divmod(pairs, size)
+            everyone = np.unique(users)
+            tested = everyone[trained[everyone]].astype(np.uint32)
+            newcomers = len(everyone) - len(tested)
+            if sample and sample < len(tested):
+                tested = np.sort(np.random.default_rng(seed).choice(tested, sample, replace=False))
+            kept = np.isin(users, tested)
+            pairs = tested.searchsorted(users[kept]) * size + items[kept]
+            return cls(split, tested, pairs, newcomers, surprise, int(visible.sum()))
+
+        new, repeats = liked[~is_repeat], liked[is_repeat]
+        return {"new": truth(new), "repeats": truth(repeats), "overall": truth(liked)}
 
     @property
     def user_ids(self) -> list[str]:
@@ -89,8 +108,7 @@ class Truth:
         """Every metric but coverage, for each user. An empty list scores 0."""
         n, listed = lists.shape[1], lists != NO_ITEM
         pairs = np.arange(len(self.users))[:, None] * len(self.surprise) + lists
-        nearest = self.liked.take(self.liked.searchsorted(pairs), mode="clip")
-        hits = listed & (nearest == pairs)
+        hits = listed & _is_among(pairs, self.liked)
         found, wanted = hits.sum(axis=1), np.bincount(self.liked // len(self.surprise))
         gains = 1 / np.log2(np.arange(n) + 2)
         surprise = self.surprise[lists].sum(axis=1, where=listed)
@@ -108,5 +126,50 @@ class Truth:
         return np.count_nonzero(np.bincount(lists[lists != NO_ITEM])) / self.visible_items
 
 
-def _counts(ids: pl.Series, size: int) -> Array:
-    return np.bincount(ids.to_physical().to_numpy(), minlength=size)
+def require_users(tested: int, split: str, users: int, settings: Settings) -> None:
+    if tested < MIN_USERS:
+        liked = f" (rated {_least_liked(settings):g} or more)" if settings.scale else ""
+        raise InputError(
+            f"Too little data to evaluate: the {split} split leaves {tested} of {users:,} users"
+            f" with both training data and a new held-out item that they liked{liked}, and it takes"
+            " two. Add data, or try another split, such as last-1 or random.",
+            "split",
+        )
+
+
+def _least_liked(settings: Settings) -> float:
+    return (settings.scale or FIVE_STARS).from_stars(RELEVANT_STARS)
+
+
+class _Outcomes(NamedTuple):
+    """What each user made of each item, read as the methods read it.
+
+    A pair is `user * item count + item`. `pairs` and `dismissed` are sorted.
+    """
+
+    pairs: Array
+    ratings: Floats
+    is_wanted: Mask
+    dismissed: Array
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        if dataset.events.is_empty():
+            pairs = pair_numbers(dataset.ratings).view(np.int64)
+            ratings = dataset.ratings["rating"].to_numpy()
+            return cls(pairs, ratings, np.zeros(len(pairs), np.bool_), pairs[:0])
+        bare = replace(dataset, attributes=dataset.attributes.clear(), tags=dataset.tags.clear())
+        reduced = Snapshot.of(bare).ratings
+        rows, log, count = reduced.projected.by_user, reduced.log, reduced.count
+        firsts = np.arange(len(dataset.users)) * len(dataset.items)
+        return cls(
+            firsts.repeat(rows.lengths()) + rows.column[:count],
+            reduced.projected.levels[rows.value[:count]],
+            log.strengths > 0,
+            firsts.repeat(np.diff(log.dismissed_bounds)) + log.dismissed,
+        )
+
+
+def _is_among(numbers: Array, ordered: Array) -> Mask:
+    found: Mask = ordered.searchsorted(numbers, "right") > ordered.searchsorted(numbers)
+    return found
