@@ -88,10 +88,38 @@ def test_skipped_rows_are_summed_up_by_cause(cli, tmp_path):
     [
         ("Film,a,b\nx,5,\ny,,4\n", "--matrix items"),
         ("user,item,rating\na,x,0\nb,y,0\nb,y,0\n" + "b,y,9\n", "--zeros unrated"),
-        ("user,item,Action\na,x,top\nb,y,top\nb,x,meh\n", "--negative Action=meh"),
+        ("user,item,Menge\na,x,2\nb,y,-30\n", "--value-column Menge"),
     ],
 )
 def test_the_flag_that_an_error_names_settles_it(cli, tmp_path, text, advice):
     (tmp_path / "a.csv").write_text(text)
-    assert advice.removesuffix("meh") in cli("import", "a.csv").err
-    assert "Ratings: 2 added" in cli("import", "a.csv", *advice.split()).out
+    assert advice in cli("import", "a.csv").err
+    summary = cli("import", "a.csv", *advice.split(), "--format", "json").json()
+    assert summary["ratings"]["added"] + summary["events"]["added"] == 2
+
+
+def test_the_summary_of_a_log_says_how_each_type_was_read(cli, tmp_path):
+    rows = "a,x,Kauf,2,b1,Acme", "a,x,zap,,b2,Acme", "b,x,zap,,,Acme", ",x,Kauf,1,b3,Acme"
+    (tmp_path / "log.csv").write_text("\n".join(["user,item,Art,Menge,Beleg,Brand", *rows]))
+    flags = "--event-column", "Art", "--value-column", "Menge", "--session-column", "Beleg"
+    assert cli("import", "log.csv", *flags).out.splitlines() == [
+        "log.csv: 4 rows read as events"
+        " (user, item, event = Art, value = Menge, session = Beleg; attributes: Brand)",
+        "Users: 2 added",
+        "Items: 1 added",
+        "Events: 3 added",
+        "  zap: 2, read as weak (an unknown word: say how to read it with --event-type zap=READING)",
+        "  kauf: 1, read as strong (strong interest, like a purchase or a like)",
+        "Attributes: 1 added",
+        "New links between items: brand",
+        "Rows with no user, as from guest checkouts: 1 passed over",
+    ]
+    stated = cli("import", "log.csv", *flags, "--event-type", "Zap=dislike", "--format", "json")
+    assert stated.json()["written"]
+    assert stated.json()["event_types"][0] == {
+        "event": "zap",
+        "events": 2,
+        "reading": "dislike",
+        "known": True,
+    }
+    assert "zap: 2, read as dislike" in cli("import", "log.csv", *flags).out

@@ -7,7 +7,7 @@ import reelgraph
 from reelgraph import InputError
 from reelgraph.domain.dataset import Dataset
 from reelgraph.domain.records import FIVE_STARS, Settings
-from reelgraph.ingest.merge import Counts
+from reelgraph.ingest.summary import Counts
 from tests.readers.test_datasets import LATEST, folder_of
 from tests.support import live_graph, put
 
@@ -106,7 +106,7 @@ def test_a_catalogue_comes_before_or_after_the_ratings(graph, catalogue_first):
     for source in reversed(sources) if catalogue_first else sources:
         graph.import_data(source)
     assert graph.ratings("a")[0].title == "Kettle"
-    assert graph.item("2").genres == ("Garden",)
+    assert graph.item("2").attributes == {"category": "Garden"}
 
 
 def test_a_later_catalogue_keeps_what_it_does_not_mention(graph):
@@ -165,7 +165,7 @@ def test_movielens_with_tmdb_5000(graph, real_data):
     summary = graph.import_data(real_data / "tmdb-5000", real_data / "ml-latest-small")
     counts = summary.ratings, summary.users, summary.items, summary.tags
     assert counts == (Counts(100_836), Counts(610), Counts(9_742), Counts(3_683))
-    assert len({item for item, *_ in stored(graph, "credits")}) == 3_537
+    assert len({row[0] for row in stored(graph, "attributes") if row[1] != "genre"}) == 3_537
     names = [credit.name for credit in graph.item(4896).credits[:2]]
     assert names == ["Chris Columbus", "Daniel Radcliffe"]
 
@@ -203,7 +203,8 @@ def test_likely_mistakes_are_pointed_out(graph):
 def test_ratings_and_plain_interactions_share_a_graph(graph, step):
     for source in [b"user,item\na,1\nb,1", b"user,item,rating\nb,1,4"][::step]:
         graph.import_data(source)
-    assert stored(graph) == [("a", "1", None, None), ("b", "1", 4, None)]
+    assert stored(graph) == [("b", "1", 4, None)]
+    assert [rating.rating for user in "ab" for rating in graph.ratings(user)] == [None, 4]
     assert graph.stats().scale == (0, 5)
 
 
@@ -211,16 +212,6 @@ def test_what_was_read_and_not_rated_leads_to_what_its_fans_liked(graph):
     rows = "a,x,0,", "b,x,9,", "b,y,10,", "c,x,8,", "c,y,9,", "d,z,7,", "d,w,0,", "e,w,0,"
     graph.import_data(ratings(*rows), zeros="unrated")
     assert graph.recommend("a")[0].item == "y"
-
-
-def test_a_return_of_a_stored_purchase_is_not_passed_over(graph):
-    graph.import_data(b"user,item,quantity\na,x,1")
-    later = b"user,item,quantity\na,x,-1\na,y,1"
-    with pytest.raises(InputError, match="reelgraph unrate a x"):
-        graph.import_data(later)
-    graph.unrate("a", "x")
-    assert "Rows left out: 1" in " ".join(graph.import_data(later).notes)
-    assert stored(graph) == [("a", "y", None, None)]
 
 
 def test_a_later_catalogue_with_ids_of_its_own_finds_the_stored_items(graph):

@@ -37,6 +37,17 @@ HUNDRED_THOUSAND = {
 }
 
 
+def values(data, name):
+    """The item and the value of each row of an attribute, with lists in their order."""
+    rows = data.attributes.filter(name=name).sort("item", "position", "text")
+    cells = rows["item", "text", "number", "flag"].rows()
+    return [(item, next((v for v in said if v is not None), None)) for item, *said in cells]
+
+
+def happened(data):
+    return data.events["user", "item", "event", "value", "timestamp"].rows()
+
+
 def as_bytes(content):
     return content.encode() if isinstance(content, str) else content
 
@@ -62,7 +73,7 @@ def test_movielens_layouts(files, zipped, tmp_path):
     data = read_dataset(zip_of(files) if zipped else folder_of(tmp_path, files))
     assert data.ratings.rows() == RATINGS
     assert data.items["item", "title", "year"].rows() == [("10", AMELIE, 2001), ("20", CATS, 1998)]
-    assert data.genres.rows() == [("10", "Comedy"), ("10", "Romance")]
+    assert values(data, "genre") == [("10", "Comedy"), ("10", "Romance")]
     assert data.users.rows() == [("1", None), ("2", None)]
     assert data.settings.scale == (0, 5)
 
@@ -96,7 +107,10 @@ def test_columns_can_be_named_numbered_and_left_out():
     swapped = read_dataset(b"10,1,4.5\n", columns={"item": 1, "user": 2})
     assert swapped.ratings.rows() == [("1", "10", 4.5, None)]
     plays = read_dataset(b"user,item,score\n1,10,9000\n", columns={"rating": None})
-    assert (plays.ratings.rows(), plays.settings.scale) == ([("1", "10", None, None)], None)
+    assert (happened(plays), plays.settings.scale) == (
+        [("1", "10", "interaction", None, None)],
+        None,
+    )
 
 
 @pytest.mark.parametrize(
@@ -111,7 +125,7 @@ def test_columns_can_be_named_numbered_and_left_out():
         (b"who,item,title,rating\na,1,Heat,4\nb,1,Heat,3", {}, "no user column"),
         (b"1,2,3,4,5\n6,7,8,9,0", {}, "no header"),
         (b"user,item,rating\n", {}, "no rows"),
-        (b"user,item,Note\n1,2,4", {}, "--rating-column Note;.*--rating-column none"),
+        (b"user,item,Note\n1,2,4", {}, "--rating-column Note;.*--value-column Note;.*column none"),
         (b"user,item,My Metadata\n1,2,4", {}, '--rating-column "My Metadata"'),
         (b"user,item,rating_val\n1,2,80", {}, "rating_val may hold ratings"),
         (b"user,movie_id,item_id\n1,2,3", {}, "--item-column movie_id"),
@@ -130,16 +144,16 @@ def test_unclear_columns_get_a_message_that_names_the_fix(data, columns, message
 )
 def test_interactions_have_no_rating_and_no_scale(data, time):
     read = read_dataset(data)
-    assert (read.ratings.rows(), read.settings.scale) == ([("1", "10", None, time)], None)
+    assert (happened(read), read.settings.scale) == ([("1", "10", "interaction", None, time)], None)
 
 
 def test_lines_of_a_user_and_then_their_items():
     pairs = [("0", "5"), ("0", "6"), ("0", "7"), ("0", "8"), ("1", "5")]
     assert (
-        read_dataset(gzip.compress(b"0 5 6 7 8\n1 5 \n2\n")).ratings["user", "item"].rows() == pairs
+        read_dataset(gzip.compress(b"0 5 6 7 8\n1 5 \n2\n")).events["user", "item"].rows() == pairs
     )
     stated = read_dataset(b"ann a b\nbob a c\n", item_lists=True)
-    assert stated.ratings["item"].to_list() == ["a", "b", "a", "c"]
+    assert stated.events["item"].to_list() == ["a", "b", "a", "c"]
     with pytest.raises(InputError, match="line 2, column 3: an empty cell"):
         read_dataset(b"1\t10\t4\n2\t20\t\n")
 
@@ -157,14 +171,15 @@ def test_a_catalogue_of_other_things():
     for source in (books, books.to_csv().encode()):
         data = read_dataset(source)
         assert data.items["title", "year"].rows() == [("1984", 1949), ("Dune (1965)", 1965)]
-        assert data.genres.rows() == [("1", "Fiction"), ("1", "Politics"), ("2", "Fiction")]
+        assert values(data, "categories") == [("1", "Fiction"), ("1", "Politics"), ("2", "Fiction")]
+        assert values(data, "rating") == [("1", 4.2), ("2", 4.3)]
         assert data.ratings.is_empty()
 
 
 def test_ratings_may_describe_their_items():
     data = read_dataset(b'user,item,rating,title,genre\n1,10,4,Heat,"Crime, Drama"\n2,10,3,Heat,')
     assert data.items["item", "title"].rows() == [("10", "Heat")]
-    assert data.genres["genre"].to_list() == ["Crime", "Drama"]
+    assert values(data, "genre") == [("10", "Crime"), ("10", "Drama")]
 
 
 def test_each_sheet_of_a_workbook_is_read():
@@ -176,13 +191,13 @@ def test_each_sheet_of_a_workbook_is_read():
 
 def test_plain_credits_keep_their_order():
     table = b"item,person,job,role\n1,Zoe,Actress,Ann\n1,Kim,Writer,\n1,Al,actor,Bo\n1,Al,Director,"
-    assert read_dataset(table).credits.rows() == [
+    assert read_dataset(table).attributes["item", "text", "name", "role", "position"].rows() == [
         ("1", "Al", "actor", "Bo", 1),
-        ("1", "Al", "director", None, 0),
         ("1", "Zoe", "actor", "Ann", 0),
+        ("1", "Al", "director", None, 0),
     ]
     listed = read_dataset(b'id,title,director,cast\n1,Up,Al,"Zoe, Al"')
-    assert listed.credits["person", "billing"].rows() == [("Al", 1), ("Al", 0), ("Zoe", 0)]
+    assert listed.attributes["text", "position"].rows() == [("Al", 1), ("Zoe", 0), ("Al", 0)]
 
 
 def test_a_folder_passes_over_other_files_but_never_over_ratings(tmp_path):
@@ -230,14 +245,14 @@ def test_the_usual_scale_is_not_stretched_by_strays(ratings, scale):
 
 def test_an_unusual_scale_must_be_stated():
     counts = b"user,item,rating\n1,1,700\n1,2,900"
-    with pytest.raises(InputError, match=r"700 to 900.*--scale"):
+    with pytest.raises(InputError, match=r"700 to 900.*--scale.*--value-column"):
         read_dataset(counts)
     assert read_dataset(counts, scale=Scale(0, 1000)).settings.scale == (0, 1000)
 
 
 def test_the_gowalla_split(real_data):
     data = read_dataset(real_data / "gowalla" / "train.txt.gz")
-    assert (len(data.users), len(data.items), len(data.ratings)) == (29_858, 40_981, 810_128)
+    assert (len(data.users), len(data.items), len(data.events)) == (29_858, 40_981, 810_128)
 
 
 def test_the_title_of_a_review_is_not_that_of_its_item():
@@ -247,7 +262,7 @@ def test_the_title_of_a_review_is_not_that_of_its_item():
 
 def test_columns_that_cannot_be_ratings_leave_plain_interactions():
     bought = b",user,item,quantity,shop_id,viewed,price,hour\n2,1,10,3,4,1,2.5,23"
-    assert read_dataset(bought).ratings.rows() == [("1", "10", None, None)]
+    assert happened(read_dataset(bought)) == [("1", "10", "viewed", 3, None)]
     assert read_dataset(b"user,item,Note\n1,10,4", columns={"rating": None}).settings.scale is None
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from reelgraph import InputError, Scale
 from reelgraph.readers.datasets import read_dataset
-from tests.readers.test_datasets import folder_of, zip_of
+from tests.readers.test_datasets import folder_of, happened, values, zip_of
 
 MAY_1, MAY_2 = 1_619_827_200, 1_619_913_600
 
@@ -16,7 +16,8 @@ def table(*lines):
 
 
 def pairs(*sources, **options):
-    return [user + item for user, item, *_ in read_dataset(*sources, **options).ratings.rows()]
+    data = read_dataset(*sources, **options)
+    return [user + item for user, item, *_ in (*data.ratings.rows(), *data.events.rows())]
 
 
 def titles(*sources, **options):
@@ -54,7 +55,7 @@ def test_users_and_items_without_their_usual_names(lines, expected):
 def test_two_candidates_are_settled_by_the_flag_that_the_error_names(lines, advice, columns):
     with pytest.raises(InputError, match=advice):
         read_dataset(table(*lines))
-    assert pairs(table(*lines), columns=columns) == ["ax"]
+    assert set(pairs(table(*lines), columns=columns)) == {"ax"}
 
 
 def test_friends_cities_and_prices_are_no_interactions():
@@ -71,7 +72,8 @@ def test_an_order_line_is_read_with_its_time_and_title():
     data = read_dataset(
         table("BillNo,PartCode,Description,Qty,Billed,CustomerID", "7,p1,Pan,2,2021-05-01,40.0")
     )
-    assert data.ratings.rows() == [("40", "p1", None, MAY_1)]
+    assert happened(data) == [("40", "p1", "interaction", 2, MAY_1)]
+    assert data.events["session"].to_list() == ["7"]
     assert data.items["title"].to_list() == ["Pan"]
 
 
@@ -85,22 +87,22 @@ def test_a_column_of_dates_is_the_time_whatever_its_name(name, cell):
 
 def test_month_first_dates_and_day_numbers_are_not_dropped():
     dated = read_dataset(table("user,item,Seen", "a,x,5/1/2021", "a,y,5/30/2021"))
-    assert dated.ratings["timestamp"][0] == MAY_1
+    assert dated.events["timestamp"][0] == MAY_1
     days = table("user,item,Seen", "a,x,44317")
     with pytest.raises(InputError, match="--time-column Seen or --time-column none"):
         read_dataset(days)
-    assert read_dataset(days, columns={"timestamp": "Seen"}).ratings["timestamp"][0] == MAY_1
+    assert read_dataset(days, columns={"timestamp": "Seen"}).events["timestamp"][0] == MAY_1
 
 
 def test_dates_that_may_be_other_than_the_time_need_a_flag():
     two = table("user,item,Sent,Came", "a,x,2021-05-01,2021-05-02")
     with pytest.raises(InputError, match="--time-column Sent or --time-column Came"):
         read_dataset(two)
-    assert read_dataset(two, columns={"timestamp": "Came"}).ratings["timestamp"][0] == MAY_2
+    assert read_dataset(two, columns={"timestamp": "Came"}).events["timestamp"][0] == MAY_2
     born = table("user,item,Born", *(f"a,{item},1990-01-31" for item in range(30)))
     with pytest.raises(InputError, match="--time-column Born or --time-column none"):
         read_dataset(born)
-    assert read_dataset(born, columns={"timestamp": None}).ratings["timestamp"].count() == 0
+    assert read_dataset(born, columns={"timestamp": None}).events["timestamp"].null_count() == 30
 
 
 @pytest.mark.parametrize(
@@ -114,56 +116,13 @@ def test_a_time_more_than_a_day_ahead_is_a_bad_row(cell, problem):
     assert pairs(data, skip_bad_rows=True) == ["ax"]
 
 
-@pytest.mark.parametrize(
-    ("column", "cells", "kept"),
-    [
-        ("event", ["view", "Disliked"], False),
-        ("event", ["thumbs_down", "view"], False),
-        ("what", ["purchase", "refund"], False),
-        ("what", ["add_to_cart", "remove_from_cart", "purchase"], True),
-        ("Quantity", [2, -2], False),
-        ("Quantity", [12, -1], True),
-        ("Quantity", ['"1,200"', "(700)", "500-"], False),
-        ("plays", [0], False),
-        ("liked", ["true", "false"], False),
-        ("clicked", [0, 1], True),
-        ("is_returned", ["yes"], False),
-        ("is_returned", ["no"], True),
-        ("latitude", [-33.9], True),
-        ("note", ["Return of the King"], True),
-    ],
-)
-def test_a_dislike_a_return_or_a_false_flag_is_no_like(column, cells, kept):
-    data = read_dataset(table(f"user,item,{column}", "b,y,", *(f"a,x,{cell}" for cell in cells)))
-    assert data.ratings["user"].to_list() == (["a", "b"] if kept else ["b"])
-    assert data.users["user"].to_list() == ["a", "b"]
-
-
-def test_the_latest_verdict_counts_across_files():
-    files = {
-        "events.csv": "user,item,event,ts\na,x,like,9\na,x,dislike,5\na,y,dislike,9\na,y,like,5",
-        "orders.csv": "user,item\nb,x\nb,y",
-        "returns.csv": "user,item\nb,x",
-    }
-    assert pairs(zip_of(files)) == ["ax", "by"]
-
-
-@pytest.mark.parametrize(
-    ("column", "good", "bad"), [("action", "Kauf", "Retoure"), ("label", 1, 0), ("Menge", 30, -2)]
-)
-def test_values_that_may_be_negative_need_a_flag(column, good, bad):
-    data = table(f"user,item,{column}", f"a,x,{good}", f"a,y,{bad}")
-    with pytest.raises(InputError, match=f"'{bad}'.*--negative {column}=VALUE"):
-        read_dataset(data)
-    assert pairs(data, negative={column: [bad]}) == ["ax"]
-    assert pairs(data, negative={column: []}) == ["ax", "ay"]
-
-
 def test_a_heap_of_zeros_needs_a_decision():
     data = table("user,item,rating", "a,x,0", "a,y,8", "b,x,0", "b,y,10")
     with pytest.raises(InputError, match=r"2 ratings of 0.*--zeros unrated.*--zeros rating"):
         read_dataset(data)
-    assert read_dataset(data, zeros="unrated").ratings["rating"].to_list() == [None, 8, None, 10]
+    unrated = read_dataset(data, zeros="unrated")
+    assert unrated.ratings["rating"].to_list() == [8, 10]
+    assert unrated.events["item", "event"].rows() == [("x", "interaction")] * 2
     for decision in ({"zeros": "rating"}, {"scale": Scale(0, 10)}):
         assert read_dataset(data, **decision).ratings["rating"].to_list() == [0, 8, 0, 10]
 
@@ -220,7 +179,7 @@ def test_an_item_is_kept_whatever_its_year(cells, years):
 
 def test_titles_are_the_ids_of_a_catalogue_that_has_none():
     data = read_dataset(table("title,genre", "Up,Family"), table("user,title,rating", "a,Up,4"))
-    assert (data.items["item", "title"].rows(), data.genres.rows()) == (
+    assert (data.items["item", "title"].rows(), values(data, "genre")) == (
         [("Up", "Up")],
         [("Up", "Family")],
     )
@@ -242,7 +201,7 @@ def test_an_item_gets_its_usual_title_and_skipped_rows_leave_no_trace():
 
 
 def test_null_among_numbered_users_is_no_user():
-    assert pairs(table("user,item", "7.0,x", "NULL,y"), skip_bad_rows=True) == ["7x"]
+    assert pairs(table("user,item", "7.0,x", "NULL,y")) == ["7x"]
 
 
 def test_a_table_with_no_good_row_is_never_skipped():
@@ -275,14 +234,3 @@ def test_conflicting_external_ids_overwrite_nothing():
     with pytest.raises(InputError, match=r"same ids for other items.*a column called id"):
         read_dataset(LINKS.encode(), most, skip_bad_rows=True)
     assert titles(LINKS.encode(), most.replace(b"item", b"id"))["1"] == "Up"
-
-
-def test_the_online_retail_orders(real_data):
-    data = read_dataset(real_data / "online-retail", skip_bad_rows=True)
-    assert dict(data.items["item", "title"].rows())["85123A"].startswith("WHITE HANGING HEART")
-    assert (len(data.users), data.ratings["timestamp"].count()) == (4_372, 265_220)
-
-
-def test_the_deskdrop_events(real_data):
-    data = read_dataset(real_data / "deskdrop")
-    assert (len(data.users), len(data.ratings)) == (1_895, 40_710)

@@ -38,7 +38,7 @@ def import_(
     ] = False,
     form: p.Output = Format.TABLE,
 ) -> None:
-    """Add ratings, a catalogue, credits or tags to the graph."""
+    """Add ratings, a log of events, a catalogue, credits or tags to the graph."""
     from rich.progress import BarColumn, TaskID, TextColumn, TimeElapsedColumn
 
     tasks: dict[str, TaskID] = {}

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from reelgraph.domain.dataset import Dataset
 from reelgraph.domain.errors import InputError
-from reelgraph.readers.exports import MANIFEST, guarded, manifest_of
+from reelgraph.domain.records import Settings
+from reelgraph.readers.exports import MANIFEST, guarded, manifest_of, tables_of
 from reelgraph.stores import Store
 
 FORMATS = ("csv", "parquet")
@@ -22,21 +22,24 @@ def export(store: Store, folder: Path, form: str) -> dict[str, int]:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InputError(f"{folder} is in use. Name a new or empty folder.", "folder")
         dataset = store.read()
-        _write_whole(dataset, folder, form)
+        tables = tables_of(dataset)
+        _write_whole(tables, dataset.settings, folder, form)
     except OSError as error:
         message = f"Cannot write to {folder}: {error.strerror or error}."
         raise InputError(message, "folder") from None
-    return {f"{name}.{form}": len(frame) for name, frame in dataset.tables().items()}
+    return {f"{name}.{form}": len(frame) for name, frame in tables.items()}
 
 
-def _write_whole(dataset: Dataset, folder: Path, form: str) -> None:
+def _write_whole(
+    tables: dict[str, pl.DataFrame], settings: Settings, folder: Path, form: str
+) -> None:
     # A folder that exists may be a mount point or a shell's working folder, and is not replaced.
     home = folder if folder.exists() else folder.parent
     partial = home / f".export.{uuid.uuid4().hex[:8]}.partial"
     partial.mkdir(parents=True)
     try:
-        (partial / MANIFEST).write_text(manifest_of(dataset.settings), encoding="utf-8")
-        for name, frame in dataset.tables().items():
+        (partial / MANIFEST).write_text(manifest_of(settings), encoding="utf-8")
+        for name, frame in tables.items():
             if form == "csv":
                 frame.with_columns(map(guarded, frame)).write_csv(partial / f"{name}.csv")
             else:

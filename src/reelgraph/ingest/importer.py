@@ -7,14 +7,16 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from reelgraph.domain import limits
-from reelgraph.domain.dataset import Dataset
+from reelgraph.domain import events, limits
+from reelgraph.domain.dataset import Dataset, GraphView
 from reelgraph.domain.errors import InputError
+from reelgraph.domain.profile import relations_of
 from reelgraph.domain.scales import usual_scale
-from reelgraph.ingest.merge import ImportSummary, as_changes, merge
+from reelgraph.ingest.merge import as_changes, merge
+from reelgraph.ingest.summary import ImportedType, ImportSummary
 from reelgraph.methods.registry import choose
-from reelgraph.readers import movielens
 from reelgraph.readers.datasets import read_sources
+from reelgraph.readers.films import movielens
 from reelgraph.readers.sources import Graph, Options
 from reelgraph.stores.bolt.address import is_address, read_address
 from reelgraph.sync.live import LiveGraph
@@ -42,25 +44,69 @@ def import_sources(
         )
     ratings = dataset.ratings["rating"]
     scale = dataset.settings.scale or (usual_scale(ratings) if ratings.count() else None)
-    news, counts = merge(dataset, stored, repeated)
+    types = _types_of(dataset, stored)
+    if types:
+        _check_types(types, live, stored)
+    relations = (dataset.settings.relations or {}).items()
+    links = tuple(
+        name
+        for name, how in relations
+        if how is not False and name not in relations_of(stored.settings)
+    )
+    news, counts, withdrawn = merge(dataset, stored, repeated)
     del dataset, given, ratings
     written = news is not None and not dry_run
     if news is not None and written:
         options.progress("Storing", None)
-        if live.can_replay(sum(count.added + count.replaced for count in counts.values())) and (
-            changes := as_changes(news, stored)
-        ):
+        # All the attributes of one item are one change.
+        size = news.feedback_count() + news.attributes["item"].n_unique()
+        size += sum(counts[name].added + counts[name].replaced for name in ("users", "items"))
+        if live.can_replay(size) and (changes := as_changes(news, stored)):
             live.write(changes)
         else:
-            total = stored.rating_count() + counts["ratings"].added
+            total = stored.feedback_count() + counts["ratings"].added + counts["events"].added
             limits.require_memory_for_ratings(total, "Learning from")
             with live.refresher.rebuilding():
                 live.store.add(news)
                 del news, stored  # projecting needs the memory
                 options.progress("Learning", None)
     return ImportSummary(
-        tuple(described), scale, written, dry_run, tuple(bad_rows), (*terms, *notes), **counts
+        tuple(described),
+        scale,
+        written,
+        dry_run,
+        tuple(bad_rows),
+        (*terms, *notes),
+        **counts,
+        event_types=types,
+        links=links,
+        withdrawn=withdrawn,
     )
+
+
+def _types_of(dataset: Dataset, stored: GraphView) -> tuple[ImportedType, ...]:
+    """The types of the dataset's events, the most frequent first."""
+    counts = dataset.events["event"].value_counts().sort("count", "event", descending=[True, False])
+    stated = stored.settings.updated(dataset.settings.entries()).event_types or {}
+    return tuple(
+        ImportedType(
+            event,
+            count,
+            events.reading_of(event, stated),
+            event in stated or events.usual_reading(event) is not None,
+        )
+        for event, count in counts.iter_rows()
+    )
+
+
+def _check_types(types: Sequence[ImportedType], live: LiveGraph, stored: GraphView) -> None:
+    held = live.current().ratings.types if stored.feedback_count() else ()
+    if (count := len({*held, *(each.event for each in types)})) > events.MAX_TYPES:
+        raise InputError(
+            f"The graph would have {count:,} types of event, and the limit is"
+            f" {events.MAX_TYPES:,}. Name another column with --event-column NAME, or none.",
+            "columns",
+        )
 
 
 def _downloaded(source: Any, options: Options, terms: list[str]) -> Any:

@@ -2,53 +2,53 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 from typing import TypeAlias
 
+from reelgraph.domain.attributes import FIELDS
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import latest_time
-from reelgraph.readers import matrices
+from reelgraph.readers import log_columns, matrices
+from reelgraph.readers.films import columns as films
+from reelgraph.readers.films.columns import EXTERNAL_IDS
 from reelgraph.readers.names import (
+    LOG_NAMES,
     THINGS,
     USUAL_NAMES,
     Named,
     flag,
+    is_about_item,
+    is_unnamed,
     plain,
     stem,
     usual_columns,
     words,
 )
 from reelgraph.readers.table import FEW_ROWS, SHOWN_COLUMNS, TOP_RATING, Table
-from reelgraph.readers.times import as_timestamps
+from reelgraph.readers.times import DATE, as_timestamps
 from reelgraph.readers.values import as_numbers, trimmed
 
 # This maps each meaning to its possible columns. With two, the meaning is ambiguous.
 Candidates: TypeAlias = dict[str, list[str]]
 
-EXTERNAL_IDS = ("imdb_id", "tmdb_id")
-ABOUT_ITEMS = ("title", "year", "genres", *EXTERNAL_IDS, "directors", "actors")
+ABOUT_ITEMS = (*FIELDS, *films.LISTS)
 _MEANINGS = {
     "ratings": ("user", "item", "rating", "timestamp", *ABOUT_ITEMS),
-    "interactions": ("user", "item", "timestamp", *ABOUT_ITEMS),
+    "events": ("user", "item", *LOG_NAMES, "rating", "timestamp", *ABOUT_ITEMS),
     "tags": ("user", "item", "tag", "timestamp"),
     "items": ("item", *ABOUT_ITEMS),
     "users": ("user", "name"),
-    "people": ("person", "name"),
-    "credits": ("item", "person", "name", "job", "role", "billing"),
-    "TMDB credits": ("item", "title", "actors", "crew"),
+    **films.MEANINGS,
 }
 _CATALOGUES = ("movies", "items", "films", "books", "products")
 # A file without a header has these columns, depending on the file's name.
 HEADERLESS: Mapping[str, tuple[str, ...]] = {
-    **dict.fromkeys(_CATALOGUES, ("item", "title", "genres")),
-    "u.item": ("item", "title", "year"),
-    "u.user": ("user",),
+    **dict.fromkeys(_CATALOGUES, films.HEADERLESS_CATALOGUE),
     "users": ("user",),
     "tags": ("user", "item", "tag", "timestamp"),
-    "links": ("item", "imdb_id", "tmdb_id"),
+    **films.HEADERLESS,
 }
-_MOVIELENS_RATINGS = ("u.data", "ratings.dat")
 _PERSONAL = ("your rating", "my rating", "letterboxd uri")
 _AMOUNTS = re.compile(
     r"(id|no|number|code)$|count|quantity|qty|plays|clicks|views|weight|price|amount|index"
@@ -57,9 +57,6 @@ _ID = re.compile(r"( id|(?<!pa)(?<!val)(?<=..)id|code|key|sku)$")  # It skips "p
 # Such ids name a row, a visit or a region, and never a user or an item.
 _OTHER_ID = re.compile(
     r"order|invoice|transaction|session|review|rating|event|row|basket|zip|postal|country|language"
-)
-_DATE = (
-    r"^(\d{4}[-/.]\w+[-/.]\d|\w+[-/. ]+\w+[-/., ]+\d{4}\b|\d+[-/]\w+[-/]\d\d\b|\d\d\.\d\d\.\d\d$)"
 )
 _MORE_ROWS, _ROWS_FOR_REPEATS = 1_000, 100_000  # These are the sizes of larger samples.
 _DISTINCT_IN_CATALOGUE = 0.9  # A catalogue has at least this share of distinct items.
@@ -73,8 +70,11 @@ class UnknownTableError(InputError):
     """The table holds nothing that belongs in a graph, so a folder's import may skip it."""
 
 
-def classify(table: Table, named: Named) -> tuple[str, dict[str, str]]:
-    """Return the kind of the table, such as "ratings", and the column for each meaning."""
+def classify(table: Table, named: Named, types: Collection[str]) -> tuple[str, dict[str, str]]:
+    """Return the kind of the table, such as "ratings", and the column for each meaning.
+
+    `types` are types of event that the caller knows.
+    """
     found = _by_name(table, named) if table.has_header else _by_position(table, named)
     if table.has_header:
         matrices.refuse_matrix(table, found)
@@ -82,12 +82,16 @@ def classify(table: Table, named: Named) -> tuple[str, dict[str, str]]:
         _add_item(table, found)
     _add_title(table, found, named)
     kind = _kind(table, found)
+    if kind in ("ratings", "events"):
+        spare = table.other_columns(c for m in _MEANINGS["events"] for c in found.get(m, ()))
+        found |= log_columns.find(table, spare, found.keys(), named, types)
+        kind = "events" if "event" in found else kind
     if "timestamp" in _MEANINGS[kind] and "timestamp" not in {*found, *named}:
         _add_time(table, found)
     for meaning in _MEANINGS[kind]:
         if len(rivals := found.get(meaning, [])) > 1:
             raise _unclear(table, meaning, rivals)
-    if kind == "interactions" and "rating" not in named:
+    if kind == "events" and not {"rating", "value"} & {*named} and "rating" not in found:
         _refuse_unnamed_ratings(table, found)
     return kind, {meaning: found[meaning][0] for meaning in _MEANINGS[kind] if meaning in found}
 
@@ -123,9 +127,10 @@ def _by_position(table: Table, named: Named) -> Candidates:
         return found
     else:
         meanings = ("user", "item", "rating", "timestamp")
-        if len(table.columns) == 3 and "rating" not in found and _hold_times(table, "3"):
+        is_timed = len(table.columns) == 3 and _hold_times(table, "3")
+        if "rating" not in found and (is_timed or found.keys() & LOG_NAMES.keys()):
             meanings = ("user", "item", "timestamp")
-        if not (found or table.name.endswith(_MOVIELENS_RATINGS)):
+        if not (found or table.name.endswith(films.RATINGS_FILES)):
             table.notes.append(
                 "has no header, so its columns were taken in order. If that is wrong, number"
                 " them, as in --item-column 1 --user-column 2"
@@ -147,7 +152,7 @@ def _hold_times(table: Table, column: str) -> bool:
     """Dates count under any name. Numbers may be ids, so their name must suggest a time."""
     cells = trimmed(table.cells[column].drop_nulls().head(FEW_ROWS)).drop_nulls()
     hinted = not table.has_header or re.search(r"date|time|stamp| (at|on|ts)$", words(column))
-    times = cells if hinted else cells.filter(cells.str.contains(_DATE))
+    times = cells if hinted else cells.filter(cells.str.contains(DATE))
     if not table.has_header:  # Here 30000 is more likely a count than a spreadsheet's day.
         times = times.filter(as_numbers(times).fill_null(math.inf) > _EARLIEST_TIME)
     seconds = as_timestamps(times, "day-first").fill_null(as_timestamps(times, "month-first"))
@@ -170,19 +175,20 @@ def _repeats(table: Table, *columns: str) -> int:
 
 
 def _add_user(table: Table, found: Candidates, named: Named) -> None:
-    """Find the user column: people who are not cast or crew, or else the sessions."""
+    """Find the user column: people who are not in the credits, or else the sessions."""
     if "user" in found:
         return
-    session = table.find("session id", "session")
+    session = next(iter(found.get("session", ())), table.find("session id", "session"))
+    is_log = usual_columns("event", table.columns) or "event" in found
     credited = found.keys() & {"name", "job", "role", "billing"} or "person" in named
     if {"person", "item"} <= found.keys() and not credited:
         person = found["person"][0]
         timed = any(_hold_times(table, column) for column in _spare(table, found))
-        if session or timed or found.keys() & {"rating", "timestamp", "tag"}:
+        if session or timed or is_log or found.keys() & {"rating", "timestamp", "tag"}:
             found["user"] = found.pop("person")
-        elif plain(person) != "nconst" and not re.search("credit|cast|actor", stem(table.name)):
+        elif plain(person) != "nconst" and not re.search(films.CREDITS_FILE, stem(table.name)):
             raise InputError(
-                f"In {table.name}, {person} may name users or actors. Say which:"
+                f"In {table.name}, {person} may name {films.PERSON_MAY_BE}. Say which:"
                 f" {flag('user', person)} or {flag('person', person)}.",
                 "columns",
             )
@@ -210,7 +216,10 @@ def _add_item(table: Table, found: Candidates) -> None:
             ids = ids if _repeats(table, user) or not _lists_users(table) else []
         if rivals := [c for c in ids if _names_titles(table, c, found)] or found.get("title"):
             found["item"] = rivals
-    elif "title" in found and ("rating" not in found or "genres" in found):
+    elif "title" not in found:
+        if ids[:1] == table.columns[:1] and any(map(is_about_item, table.columns[1:])):
+            found["item"] = ids[:1]
+    elif "rating" not in found or _has_details(table, found):
         first = [c for c in _spare(table, found) if c == table.columns[0] and not c.isdigit()]
         if first and not ids and not _repeats(table, *first):
             found["item"] = first + found["title"]
@@ -219,7 +228,7 @@ def _add_item(table: Table, found: Candidates) -> None:
 
 
 def _names_titles(table: Table, column: str, found: Candidates) -> bool:
-    """Tell an item's id, which has one title, from a shop's or genre's id, which has many."""
+    """Tell an item's id, which has one title, from a shop's or a brand's id, which has many."""
     title = found.get("title", [column])[0]
     return _repeats(table, column, title) >= _repeats(table, column) / 2
 
@@ -269,15 +278,15 @@ def _lists_users(table: Table) -> bool:
 def _refuse_unnamed_ratings(table: Table, found: Candidates) -> None:
     """Ask about a column that may hold ratings, since ignoring it turns dislikes into likes."""
     for column in _spare(table, found) if table.has_header else ():
-        if column.isdigit() or _AMOUNTS.search(plain(column)):
+        if is_unnamed(column) or _AMOUNTS.search(plain(column)) or is_about_item(column):
             continue
         numbers = as_numbers(cells := trimmed(table.cells[column].head(_MORE_ROWS)).drop_nulls())
         on_a_scale = numbers.is_between(0, TOP_RATING).all() and (numbers > 1).any()
         if numbers.count() > len(cells) / 2 and (on_a_scale or "rating" in plain(column)):
             raise InputError(
                 f"{table.name} has no rating column that is known by its name, but {column} may"
-                f" hold ratings. If so, use {flag('rating', column)}; for plain interactions,"
-                f" {flag('rating', 'none')}.",
+                f" hold ratings. If so, use {flag('rating', column)}; for amounts,"
+                f" {flag('value', column)}; to ignore it, {flag('rating', 'none')}.",
                 "columns",
             )
 
@@ -287,12 +296,11 @@ def _kind(table: Table, found: Candidates) -> str:
         return all(meaning in found for meaning in meanings)
 
     if has("user", "item"):
-        return "ratings" if has("rating") else "tags" if has("tag") else "interactions"
-    if has("item", "actors", "crew"):
-        return "TMDB credits"
-    if has("item", "person") or has("item", "name"):
-        return "credits"
+        return "ratings" if has("rating") else "tags" if has("tag") else "events"
+    if credits := films.credits_kind(found):
+        return credits
     described = any(map(has, ABOUT_ITEMS)) or stem(table.name) in _CATALOGUES
+    described = described or (has("item") and _describes_items(table, found))
     if has("item") and described and not (has("rating") and _are_ratings(table, found["item"][0])):
         return "items"
     if has("user") and not has("rating") and (has("name") or _lists_users(table)):
@@ -300,6 +308,23 @@ def _kind(table: Table, found: Candidates) -> str:
     if has("person", "name"):
         return "people"
     raise _unknown(table, found)
+
+
+def _has_details(table: Table, found: Candidates) -> bool:
+    return bool(found.keys() & films.LISTS) or any(map(is_about_item, _spare(table, found)))
+
+
+def _describes_items(table: Table, found: Candidates) -> bool:
+    """Tell a catalogue without titles, such as a stock list, from a log of unknown users."""
+    item, others = found["item"][0], table.other_columns(found["item"])
+    if not (table.has_header and others) or any(
+        usual_columns(meaning, others) for meaning in ("event", "session")
+    ):
+        return False
+    if _repeats(table, item):
+        return len(others) == 1 and is_about_item(others[0])  # An example is `item,tag`.
+    is_keyed = item == table.columns[0] and plain(item) != "id" and "rating" not in found
+    return any(map(is_about_item, others)) or (is_keyed and not _spare_ids(table, found))
 
 
 def _are_ratings(table: Table, item: str) -> bool:

@@ -6,25 +6,36 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from reelgraph.domain.dataset import Dataset, GraphView, key_of
+from reelgraph.domain import films
+from reelgraph.domain.dataset import FEEDBACK, Dataset, GraphView, key_of
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import Scale, Settings
 from reelgraph.domain.scales import settled_scale
-from reelgraph.readers import contents, feedback
-from reelgraph.readers.columns import EXTERNAL_IDS
-from reelgraph.readers.names import plain, quoted
-from reelgraph.readers.sources import Options, ParsedSource, SourceParser
-from reelgraph.readers.table import BadRow, Table
+from reelgraph.readers import contents, logs
+from reelgraph.readers.catalogue import Catalogue
+from reelgraph.readers.films import credits
+from reelgraph.readers.films.columns import CREDITS, TMDB_CREDITS
+from reelgraph.readers.films.ids import link_items
+from reelgraph.readers.sources import Options, SourceParser
+from reelgraph.readers.table import BadRow, ParsedSource, Parts, Table
+from reelgraph.readers.values import joined
+
+_LOGS = ("ratings", "events")
 
 
 class Source(NamedTuple):
-    """This reports how one source was read. `columns` maps each meaning to its column."""
+    """This reports how one source was read. `columns` maps each meaning to its column.
+
+    `attributes` are the other columns that describe items. `guests` counts the rows with no user.
+    """
 
     name: str
     read_as: str
     rows: int
     columns: dict[str, str]
     ignored: tuple[str, ...] = ()
+    attributes: tuple[str, ...] = ()
+    guests: int = 0
 
 
 class ReadResult(NamedTuple):
@@ -42,38 +53,51 @@ def read_dataset(*sources: Any, **options: Any) -> Dataset:
 
 
 def read_sources(sources: Sequence[Any], options: Options, stored: GraphView) -> ReadResult:
-    """Read what is to be added to `stored`, whose scale, TMDB ids and genre names are reused."""
-    parser = SourceParser(options)
+    """Read what is to be added to `stored`, whose scale, external ids and spellings are reused.
+
+    The dataset's settings are the scale, and the entries that `stored` is to gain.
+    """
+    parser = SourceParser(options, stored.settings)
     parsed = parser.parse(sources)
     notes = parser.notes
     options.progress("Checking", None)
-    stated = [each.settings for each in parsed if each.settings]
-    _link_items(parsed, stored)
+    link_items(parsed, stored)
     scale = _settle_scale(parsed, options.scale, stored, notes)
+    settings = _new_settings(parsed, stored.settings)._replace(scale=scale)
+    catalogue = Catalogue(stored, settings, options.dates)
+    for each in parsed:
+        catalogue.read(each)
     tables = [each.table for each in parsed if each.table is not None]
     _check_rows(tables, options.skip_bad_rows)
-    if not stated and not any(len(frame) for each in parsed for frame in each.frames.values()):
+    if not any(each.settings or any(map(len, each.frames.values())) for each in parsed):
         raise InputError(f"{parsed[0].name} has a header, but no rows.", "file")
-    parts = _parts(parsed, stored)
+    parts = _parts(parsed, stored, catalogue)
     described = [_described(each) for each in parsed]
     bad_rows = [row for table in tables for row in table.bad_rows()]
     notes += [f"{table.name} {note}." for table in tables for note in table.notes]
-    del tables
+    del tables, each
     parsed.clear()  # The cells of a large file take more memory than its ratings.
 
     repeated = {
-        name: sum(len(frame) - frame.n_unique(key_of(name)) for frame in frames)
-        for name, frames in parts.items()
-        if name != "ratings"
+        name: sum(len(frame) - frame.n_unique(key_of(name)) for frame in parts.get(name, ()))
+        for name in ("users", "items", "tags")
     }
-    if any("verdict" in frame or "amount" in frame for frame in parts.get("ratings", [])):
-        notes += _leave_out_negative(parts, stored, options.skip_bad_rows)
-    rated = sum(map(len, parts.get("ratings", [])))
-    settings = (stated[-1] if stated else Settings())._replace(scale=scale)
-    dataset = Dataset.of(settings, **{name: _joined(parts.pop(name)) for name in list(parts)})
-    repeated["ratings"] = rated - len(dataset.ratings)
+    sizes = {name: sum(map(len, parts.get(name, ()))) for name in FEEDBACK}
+    stated = Settings(event_types=parser.event_types, relations=catalogue.relations)
+    settings = settings.updated(stated.entries())
+    dataset = Dataset.of(settings, **{name: joined(parts.pop(name)) for name in list(parts)})
+    # An older export has plain interactions among its ratings.
+    repeated |= {name: max(size - len(dataset.rows(name)), 0) for name, size in sizes.items()}
     notes += _warnings(dataset, stored)
     return ReadResult(dataset, described, repeated, bad_rows, notes)
+
+
+def _new_settings(parsed: Sequence[ParsedSource], stored: Settings) -> Settings:
+    """Return what the settings of other graphs add. A graph keeps what it has set itself."""
+    given = {k: v for each in parsed if each.settings for k, v in each.settings.entries().items()}
+    kept = {*stored.entries(), *(["default_options"] if stored.default_method else ())}
+    kept -= {"synthetic"}
+    return Settings.of({name: value for name, value in given.items() if name not in kept})
 
 
 def _check_rows(tables: Sequence[Table], skip_bad_rows: bool) -> None:
@@ -82,34 +106,6 @@ def _check_rows(tables: Sequence[Table], skip_bad_rows: bool) -> None:
             table.check("It has no good row, so nothing was stored.")
         if not skip_bad_rows:
             table.check("Nothing was stored; --skip-bad-rows stores the other rows.")
-
-
-def _leave_out_negative(
-    parts: dict[str, list[pl.DataFrame]], stored: GraphView, skip_bad_rows: bool
-) -> Iterator[str]:
-    kept, left = feedback.split_negative(_joined(parts["ratings"]))
-    parts["ratings"] = [kept]
-    if left.is_empty():
-        return
-    ids = pl.col("user", "item").cast(pl.String)
-    for name in ("user", "item"):  # Users and items are kept even if all their rows are left out.
-        parts.setdefault(f"{name}s", []).append(left.select(name).unique())
-    yield (
-        "Dislikes, returns and false flags are not stored, nor are the interactions that they"
-        f" cancel. Rows left out: {len(left):,}."
-    )
-    cancelled = left.select(ids).join(kept.select(ids), on=["user", "item"], how="anti")
-    stored_rows = stored.rows("ratings", cancelled["user"].unique())
-    unrated = stored_rows.filter(pl.col("rating").is_null()).select(ids)
-    if len(earlier := unrated.join(cancelled, on=["user", "item"], how="semi")):
-        problem = (
-            "Dislikes or returns cancel interactions that are stored already, and an import removes"
-            f" nothing: {len(earlier):,}. Remove each as in `reelgraph unrate"
-            f" {' '.join(map(quoted, earlier.row(0)))}`, or import all the files into a new --db."
-        )
-        if not skip_bad_rows:
-            raise InputError(f"{problem} --skip-bad-rows leaves them as they are.", "file")
-        yield problem
 
 
 def _settle_scale(
@@ -139,7 +135,8 @@ def _settle_scale(
         if each.table is None:
             _check_fit(each.ratings, scale, f"A rating in {each.name}")
         else:
-            each.table.reject(~each.ratings.is_between(*scale), each.columns["rating"], problem)
+            column = each.columns.get("rating") or each.columns["value"]
+            each.table.reject(~each.ratings.is_between(*scale), column, problem)
     if (given or stated) and scale != stored.settings.scale:
         _check_fit(stored.rows("ratings")["rating"], scale, "A stored rating")
     return scale
@@ -150,48 +147,64 @@ def _check_fit(ratings: pl.Series, scale: Scale, what: str) -> None:
         raise InputError(f"{what} is {misfits[0]:g}, which is not in {scale}.", "scale")
 
 
-def _parts(parsed: Sequence[ParsedSource], stored: GraphView) -> dict[str, list[pl.DataFrame]]:
+def _parts(
+    parsed: Sequence[ParsedSource], stored: GraphView, catalogue: Catalogue
+) -> dict[str, list[pl.DataFrame]]:
     parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
-    spelled: dict[str, str] = {}
-    # TMDB's credits come last, since they find their items by the ids that other tables give.
-    for each in sorted(parsed, key=lambda each: each.kind == "TMDB credits"):
+    # A catalogue's titles count over a log's. Some credits find their items by others' ids.
+    for each in sorted(
+        parsed, key=lambda each: (each.kind == TMDB_CREDITS, each.kind not in _LOGS)
+    ):
         for name, frame in _parts_of(each, stored, parts["items"]):
-            if name == "genres" and not each.settings:
-                if not spelled:
-                    known = stored.rows("genres")["genre"].unique().sort()
-                    spelled = {genre.casefold(): genre for genre in known}
-                names = frame["genre"].unique(maintain_order=True)
-                usual = {genre: spelled.setdefault(genre.casefold(), genre) for genre in names}
-                frame = frame.with_columns(pl.col("genre").replace(usual))
-            parts[name].append(frame)
-    return {name: frames for name, frames in parts.items() if frames}
+            if name in films.TABLES:
+                name, frame = films.from_tables(name, frame)
+            if name != "attributes":
+                parts[name].append(frame)
+            elif each.settings:
+                catalogue.copy(frame)
+            else:
+                catalogue.add_links(frame)
+    parts["attributes"].append(catalogue.rows())
+    parts["nodes"][:0] = catalogue.new_nodes()
+    return {name: frames for name, frames in parts.items() if any(map(len, frames))}
 
 
-def _parts_of(source: ParsedSource, stored: GraphView, items: list[pl.DataFrame]) -> contents.Parts:
+def _parts_of(source: ParsedSource, stored: GraphView, items: list[pl.DataFrame]) -> Parts:
     if source.table is None:
-        return iter(source.frames.items())
-    frame = source.good_rows(source.frames[source.kind])
+        yield from source.frames.items()
+        return
+    kind, frame = source.kind, source.good_rows(source.frames[source.kind])
     if source.settings:
-        return iter([(source.kind, frame)])
-    if source.kind == "TMDB credits":
-        known = Dataset.of(items=_joined([stored.rows("items"), *items])).items
-        return contents.tmdb_parts(source.table, frame, known)
-    return contents.parts_of(source.kind, source.columns, frame)
-
-
-def _joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    if len(frames) == 1:
-        return frames[0]
-    ids = pl.col("^(user|item|person)$").cast(pl.String)
-    return pl.concat([frame.with_columns(ids) for frame in frames], how="diagonal_relaxed")
+        yield kind, frame
+    elif kind in _LOGS:
+        yield from logs.parts_of(frame)
+        fields = contents.usual_fields(frame, source.columns)
+        if kind == "events" and len(fields):
+            titled = stored.rows("items", fields["item"]).drop_nulls("title")
+            fields = fields.join(titled, on="item", how="anti")
+        yield "items", fields
+    elif kind == "items":
+        yield kind, contents.with_years(frame.drop_nulls("item"))
+    elif kind == CREDITS:
+        yield from credits.credit_parts(frame)
+    elif kind == TMDB_CREDITS:
+        known = Dataset.of(items=joined([stored.rows("items"), *items])).items
+        yield from credits.tmdb_parts(source.table, frame, known)
+    else:
+        yield kind, frame.drop_nulls(pl.selectors.matches("^tag$"))  # A few tags may be blank.
 
 
 def _described(source: ParsedSource) -> Source:
     kind, columns = source.kind, source.columns
     if source.table is None:
         return Source(source.name, kind, sum(map(len, source.frames.values())), columns)
-    ignored = tuple(source.table.other_columns(columns.values()))
-    return Source(source.name, kind, len(source.table), columns, ignored)
+    if kind == "events" and "event" not in columns:
+        kind = "interactions"
+    others = source.table.other_columns(columns.values())
+    kept = tuple(column for column in others if column in source.attributes)
+    ignored = tuple(column for column in others if column not in kept)
+    rows = len(source.table) + source.guests
+    return Source(source.name, kind, rows, columns, ignored, kept, source.guests)
 
 
 def _warnings(dataset: Dataset, stored: GraphView) -> Iterator[str]:
@@ -216,69 +229,3 @@ def _warnings(dataset: Dataset, stored: GraphView) -> Iterator[str]:
             f"No rating is above {scale.high / 2:g}, and the graph's scale is {scale}."
             " Ratings are stored as they are, never converted."
         )
-
-
-def _link_items(parsed: list[ParsedSource], stored: GraphView) -> None:
-    """Give a catalogue with ids of its own the graph's ids, and reject ids that conflict."""
-    frames = [frame for each in parsed for frame in each.frames.values()]
-    has_external_ids = any(name in frame for frame in frames for name in EXTERNAL_IDS)
-    if not (has_external_ids or any(map(_has_bare_id, parsed))):
-        return
-    known = stored.rows("items").select("item", *EXTERNAL_IDS)
-    for each in sorted(parsed, key=_has_bare_id):
-        kind = "items" if "items" in each.frames else each.kind
-        frame = each.frames[kind]
-        if _has_bare_id(each):
-            frame = each.frames[kind] = _with_known_ids(each, frame, known)
-        if "item" in frame and (external := [name for name in EXTERNAL_IDS if name in frame]):
-            ids = frame.select(pl.col("item").cast(pl.String), *external)
-            for name in external:
-                _check_external_ids(each, ids["item"], ids[name], known)
-            known = pl.concat([known, each.good_rows(ids).drop_nulls("item")], how="diagonal")
-
-
-def _has_bare_id(source: ParsedSource) -> bool:
-    return source.kind == "items" and plain(source.columns["item"]) == "id"
-
-
-def _lookup(keys: pl.Series, known: pl.DataFrame, wanted: str) -> pl.Series:
-    """Return the first `wanted` value for each key, by the column with the name of `keys`."""
-    pairs = known.select(keys.name, wanted).drop_nulls().unique(keys.name, keep="first")
-    return keys.to_frame().join(pairs, on=keys.name, how="left", maintain_order="left")[wanted]
-
-
-def _with_known_ids(source: ParsedSource, frame: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
-    """Replace a catalogue's own `id` with the graph's. A row that matches no item gets null."""
-    own = frame["item"].cast(pl.String)
-    if external := [frame[name] for name in EXTERNAL_IDS if name in frame]:
-        items = pl.select(pl.coalesce(_lookup(ids, known, "item") for ids in external)).to_series()
-        is_foreign = (items != own).sum() > (items == own).sum()
-    else:
-        items = _lookup(own.alias("tmdb_id"), known, "item")
-        is_foreign = items.count() > max(own.is_in(known["item"].implode()).sum(), 1)
-    if not is_foreign or source.table is None:
-        return frame
-    source.table.notes.append(
-        "has ids of its own, so its items were found by their IMDb or TMDB ids."
-        f" Rows that match no item, and were left out: {items.null_count():,}"
-    )
-    return frame.with_columns(item=items)
-
-
-def _check_external_ids(
-    source: ParsedSource, items: pl.Series, ids: pl.Series, known: pl.DataFrame
-) -> None:
-    earlier = _lookup(items, known, ids.name)
-    conflicts, agreements = (ids != earlier).sum(), (ids == earlier).sum()
-    if conflicts > (0 if source.table is None else max(agreements, 1)):
-        raise InputError(
-            f"{source.name} uses the same ids for other items than the graph or another file does:"
-            f" item {items.filter(ids != earlier)[0]!r} has another {ids.name}. Import the files"
-            " together into a new --db. There, a catalogue whose own ids are in a column called id"
-            f" is matched by its {ids.name}.",
-            "file",
-        )
-    if source.table is not None:
-        first = earlier.fill_null(_lookup(items, pl.DataFrame([items, ids]), ids.name))
-        problem = f"is not the {ids.name} that this item has already"
-        source.table.reject(ids != first, source.columns[ids.name], problem)

@@ -76,11 +76,14 @@ def _flat(record: dict[str, Any], path: str = "") -> dict[str, Any]:
     """Turn the fields of inner objects into columns, such as `movie.ids.imdb`.
 
     Only fields with a usual name are kept, since a catalogue's details can have thousands of keys.
+    Those of `attributes` are all kept, as if they stood beside it.
     """
     cells: dict[str, Any] = {}
     for key, value in record.items():
         is_near = isinstance(value, dict) and path.count(".") < _MAX_DEPTH
-        if is_near and (inner := _flat(value, f"{path}{key}.")):
+        if key == "attributes" and isinstance(value, dict) and not path:
+            cells = value | cells
+        elif is_near and (inner := _flat(value, f"{path}{key}.")):
             cells |= inner
         elif not path or _is_usual(key):
             cells[path + key] = value

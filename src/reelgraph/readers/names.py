@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import TypeAlias
 
 from reelgraph.domain.errors import InputError, suggest
+from reelgraph.readers.films import columns as films
 
 # This maps meanings to the columns that the caller named. None means that there is none.
 Named: TypeAlias = Mapping[str, str | None]
@@ -46,20 +47,57 @@ USUAL_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
         ("year", "releaseyear", "startyear", "yearofpublication", "publicationyear"),
         ("releasedate", "released", "yearpublished", "originalpublicationyear"),
     ),
-    "genres": (("genres", "genre"), ("categories", "category", "class", "listedin")),
-    "imdb_id": (("imdbid", "tconst", "const", "imdb"),),
-    "tmdb_id": (("tmdbid", "tmdb"),),
     "name": (("name",), ("personname", "fullname", "displayname", "primaryname"), ("username",)),
     "tag": (("tag",),),
-    "person": (("personid", "nconst"), ("person",)),
-    "job": (("job",),),
-    "role": (("character", "characters"), ("role",)),
-    "billing": (("billing", "order", "ordering", "castorder"),),
-    "directors": (("directors", "director"),),
-    "actors": (("actors", "cast", "actor", "starring"),),
-    "crew": (("crew",),),
+    **films.USUAL_NAMES,
 }
-_KNOWN = {name for ranks in USUAL_NAMES.values() for rank in ranks for name in rank} | {"id"}
+# These are looked for only in a table that has users and items.
+LOG_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
+    "event": (
+        ("eventtype", "actiontype", "interactiontype", "behaviortype", "behaviourtype"),
+        ("event", "eventname", "activitytype", "feedbacktype", "transactiontype"),
+        ("action", "actionname", "interaction", "behavior", "behaviour", "activity"),
+        ("feedback", "reaction"),
+    ),
+    "value": (
+        ("eventvalue",),
+        ("quantity", "qty", "quantityordered", "orderquantity", "itemquantity", "productquantity"),
+        ("plays", "playcount", "playcounts", "listens", "listencount", "units", "count"),
+        ("value",),
+        ("views", "viewcount"),
+        ("clicks", "clickcount"),
+        ("hours", "hoursplayed", "playtime", "watchtime", "minutesplayed", "msplayed"),
+        ("weight", "amount"),
+    ),
+    "session": (
+        ("sessionid", "session", "usersession", "visitid"),
+        ("orderid", "orderno", "ordernumber"),
+        ("invoiceno", "invoiceid", "invoice", "invoicenumber", "billno", "receiptid", "receiptno"),
+        ("basketid", "basket", "cartid"),
+        ("transactionid", "transactionno", "order", "visit"),
+    ),
+    "event_id": (
+        ("eventid", "eventuuid"),
+        ("interactionid", "messageid", "logid", "orderlineid", "lineitemid", "lineid"),
+        ("id", "uuid"),
+    ),
+}
+MEANINGS = {**USUAL_NAMES, **LOG_NAMES}
+_KNOWN = {name for ranks in USUAL_NAMES.values() for rank in ranks for name in rank}
+_KNOWN |= {"id", "category", "categories", "price", "brand", "quantity", "value"}
+_KNOWN |= {"event", "eventtype", "sessionid"}
+
+# A column with such a name describes an item, or else a user or a visit, wherever it stands.
+_ABOUT_ITEM = re.compile(
+    r"\b(price|brand|maker|manufacturer|author|artist|album|publisher|(sub ?)?categor(y|ie)|tag"
+    r"|keyword|department|aisle|colou?r|size|material|stock|inventory|available|availability)s?\b"
+    rf"|^({'|'.join(THINGS)}) (?!(id|position|rank|index|count|total)$)"
+)
+_ABOUT_VISIT = re.compile(
+    rf"\b({'|'.join(_PEOPLE)}|person|buyer|client|session|visit|order|invoice|event|review|total"
+    r"|device|browser|os|agent|ip|mobile|desktop|referr?er|channel|campaign|utm|payment|shipping"
+    r"|age|gender|sex|email|phone|address|gift|promo|coupon|weekend|logged|reordered|paid price)\b"
+)
 
 
 def plain(name: str) -> str:
@@ -76,8 +114,21 @@ def words(name: str) -> str:
 def usual_columns(meaning: str, columns: Iterable[str]) -> list[str]:
     """Return the columns whose names are in the best rank of usual names for this meaning."""
     names = {column: plain(column) for column in columns}
-    ranks = ([c for c, name in names.items() if name in rank] for rank in USUAL_NAMES[meaning])
+    ranks = ([c for c, name in names.items() if name in rank] for rank in MEANINGS[meaning])
     return next(filter(None, ranks), [])
+
+
+def is_about_visit(column: str) -> bool:
+    return bool(_ABOUT_VISIT.search(words(column)))
+
+
+def is_about_item(column: str) -> bool:
+    return bool(_ABOUT_ITEM.search(words(column))) and not is_about_visit(column)
+
+
+def is_unnamed(column: str) -> bool:
+    """Tell a column that has only a number for a name, or is the index that pandas saved."""
+    return bool(re.fullmatch(r"\d*|unnamed\d*|index|level0|indexlevel0", plain(column)))
 
 
 def check_named(columns: object, meanings: Collection[str], example: str) -> Named:
@@ -97,9 +148,9 @@ def quoted(text: str) -> str:
 
 def flag(meaning: str, column: str = "NAME") -> str:
     """Return the command-line flag that gives a column this meaning."""
-    word = {"user": "user", "item": "item", "rating": "rating", "timestamp": "time"}.get(meaning)
-    column = quoted(column)
-    return f"--{word}-column {column}" if word else f"--column {meaning}={column}"
+    word, column = "time" if meaning == "timestamp" else meaning, quoted(column)
+    has_own = word in ("user", "item", "rating", "time", "event", "value", "session")
+    return f"--{word}-column {column}" if has_own else f"--column {meaning}={column}"
 
 
 def stem(name: str) -> str:

@@ -7,19 +7,18 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
 
-import polars as pl
-
-from reelgraph.domain import limits
-from reelgraph.domain.dataset import SCHEMAS, Dataset
+from reelgraph.domain import events, limits
+from reelgraph.domain.dataset import Dataset
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import Scale, Settings
-from reelgraph.readers import exports, feedback, matrices
+from reelgraph.readers import exports, logs, matrices
 from reelgraph.readers.archives import File, as_input_errors
 from reelgraph.readers.columns import HEADERLESS, UnknownTableError, classify
-from reelgraph.readers.contents import read_columns
+from reelgraph.readers.contents import attribute_columns, read_columns
+from reelgraph.readers.films import movielens
 from reelgraph.readers.formats import as_file, frame_table, read_tables
-from reelgraph.readers.names import USUAL_NAMES, check_named, stem
-from reelgraph.readers.table import Table
+from reelgraph.readers.names import MEANINGS, check_named, stem
+from reelgraph.readers.table import ParsedSource, Table
 from reelgraph.readers.text import Hints
 from reelgraph.readers.times import DateOrder
 
@@ -33,8 +32,6 @@ _DATA = re.compile(
 )
 # These are notes, lock files, and MovieLens's large tag genome, which holds no ratings.
 _NOT_DATA = re.compile(r"\.|~\$|readme|licen[cs]e|checksums|genome-", re.IGNORECASE)
-_MOVIELENS_100K = ("u.data", "u.item", "u.user")
-_FIRST_GENRE_FLAG = 5
 
 
 class Options(NamedTuple):
@@ -46,8 +43,8 @@ class Options(NamedTuple):
     encoding: str | None = None
     item_lists: bool = False
     matrix: matrices.Side | None = None
-    zeros: feedback.Zeros | None = None
-    negative: feedback.Negative = MappingProxyType({})
+    zeros: logs.Zeros | None = None
+    event_types: Mapping[str, str] = MappingProxyType({})
     skip_bad_rows: bool = False
     progress: Callable[[str, float | None], None] = lambda step, share: None
 
@@ -59,37 +56,12 @@ class Graph(NamedTuple):
     dataset: Dataset
 
 
-class ParsedSource(NamedTuple):
-    """This is a parsed table, or a whole graph if `table` is None.
-
-    Only graphs and their exports have `settings`, and their `frames` are named as a dataset's.
-    """
-
-    name: str
-    kind: str
-    columns: dict[str, str]
-    frames: dict[str, pl.DataFrame]
-    table: Table | None = None
-    settings: Settings | None = None
-
-    @property
-    def ratings(self) -> pl.Series:
-        none = pl.Series("rating", dtype=pl.Float64)
-        return self.frames["ratings"]["rating"] if "ratings" in self.frames else none
-
-    def good_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame if self.table is None else self.table.good_rows(frame)
-
-
 class SourceParser:
-    def __init__(self, options: Options) -> None:
-        self.named = check_named(options.columns, USUAL_NAMES, '{"user": "Customer"}')
-        negative = options.negative
-        if not isinstance(negative, Mapping) or not all(
-            isinstance(values, list | tuple | set) for values in negative.values()
-        ):
-            raise InputError('negative must map columns to lists: {"event": ["meh"]}.', "negative")
-        for name, kind in (("matrix", matrices.Side), ("zeros", feedback.Zeros)):
+    def __init__(self, options: Options, stored: Settings) -> None:
+        self.named = check_named(options.columns, MEANINGS, '{"user": "Customer"}')
+        self.event_types = _checked_types(options.event_types)
+        self._readings = {**(stored.event_types or {}), **self.event_types}
+        for name, kind in (("matrix", matrices.Side), ("zeros", logs.Zeros)):
             if getattr(options, name) not in (None, *get_args(kind)):
                 raise InputError(f"{name} must be {' or '.join(get_args(kind))}.", name)
         self.options, self.progress = options, options.progress
@@ -110,24 +82,22 @@ class SourceParser:
                     f" The columns are {', '.join(columns)}.",
                     "columns",
                 )
-        for name in self.options.negative:
-            if not any(table.find(name) for table in tables):
-                raise InputError(f"No table has a column {name!r} for --negative.", "negative")
         return parsed
 
     def _from_source(self, source: Any) -> list[ParsedSource]:
         if isinstance(source, Graph):
             name, dataset = source
-            return [ParsedSource(name, "a graph", {}, dataset.tables(), None, dataset.settings)]
+            tables, settings = dataset.tables(), dataset.settings
+            return [ParsedSource(name, "a graph", {}, tables, {}, settings=settings)]
         if isinstance(source, str | os.PathLike) and (path := Path(source).expanduser()).is_dir():
             return self._from_files(str(source), _files_in(path))
         if (file := as_file(source)) is None:
             return [self._parse(frame_table(source))]
         if (members := file.members()) is not None:
             return self._from_files(file.name, members)
-        beside = (file.path.with_name(n) for n in (exports.MANIFEST, "u.genre") if file.path)
+        beside = (file.path.with_name(n) for n in (exports.MANIFEST, movielens.LEGEND) if file.path)
         helpers = {path.name: File.at(path) for path in beside if path.is_file()}
-        if exports.MANIFEST in helpers and stem(file.name) in SCHEMAS:
+        if exports.MANIFEST in helpers and stem(file.name) in exports.COLUMNS:
             return list(self._from_export(helpers[exports.MANIFEST], [file]))
         return self._from_file(file.name, file, helpers)
 
@@ -149,9 +119,9 @@ class SourceParser:
     def _from_export(
         self, manifest: File, files: Sequence[File], *, whole: bool = False
     ) -> Iterator[ParsedSource]:
-        settings = exports.read_manifest(manifest)
-        tables = {stem(file.name): file for file in files if stem(file.name) in SCHEMAS}
-        if whole and (missing := [name for name in SCHEMAS if name not in tables]):
+        settings, names = exports.read_manifest(manifest)
+        tables = {stem(file.name): file for file in files if stem(file.name) in exports.COLUMNS}
+        if whole and (missing := [name for name in names if name not in tables]):
             raise InputError(
                 f"This export lacks its {missing[0]} file. Name the files to import one by one.",
                 "file",
@@ -160,7 +130,7 @@ class SourceParser:
             self.progress(f"Reading {file.name}", None)
             table, frame = exports.read_exported(file)
             columns = {column: column for column in frame.columns}
-            yield ParsedSource(file.name, name, columns, {name: frame}, table, settings)
+            yield ParsedSource(file.name, name, columns, {name: frame}, {}, table, settings)
 
     def _read_tables(self, file: File, beside: dict[str, File]) -> list[Table]:
         def on_bytes(done: int) -> None:
@@ -172,10 +142,7 @@ class SourceParser:
         self.progress(f"Reading {file.name}", 0.0)
         names = tuple(name for name in self.named.values() if name)
         hints = Hints(names, self.options.encoding, self.options.item_lists, on_bytes)
-        tables = read_tables(file, hints)
-        if file.base_name == "u.item" and "u.genre" in beside:
-            return [_with_named_genres(tables[0], read_tables(beside["u.genre"], Hints())[0])]
-        return tables
+        return [movielens.with_legend(file, table, beside) for table in read_tables(file, hints)]
 
     def _parse_known(self, name: str, tables: Iterable[Table]) -> list[ParsedSource]:
         """Parse the tables of a folder or workbook, and skip those that hold no known data."""
@@ -201,17 +168,32 @@ class SourceParser:
         is_matrix = bool(options.matrix) and matrices.is_matrix(table)
         if options.matrix and is_matrix:
             matrices.unpivot(table, options.matrix, without_zeros=options.zeros == "unrated")
-        kind, columns = classify(table, self.named)
+        kind, columns = classify(table, self.named, self._readings)
+        guests = logs.drop_guests(table, columns["user"]) if kind == "events" else 0
         frame = read_columns(table, kind, columns, options.dates)
-        if kind == "interactions":
-            spare = table.other_columns(columns.values())
-            frame = frame.with_columns(feedback.read_signals(table, spare, options.negative))
-        elif kind == "ratings" and options.zeros == "unrated":
-            frame = frame.with_columns(pl.col("rating").replace(0, None))
-        elif kind == "ratings" and not (options.zeros or (scale and scale.low <= 0)):
+        if kind == "events":
+            frame = logs.read_events(table, columns, frame, self.named, self._readings)
+        if "rating" in frame and options.zeros == "unrated":
+            frame = logs.without_zeros(frame)
+        elif "rating" in frame and not (options.zeros or (scale and scale.low <= 0)):
             ratings = table.good_rows(frame.select("rating"))["rating"]
-            feedback.refuse_unclear_zeros(table.name, ratings, in_matrix=is_matrix)
-        return ParsedSource(table.name, kind, columns, {kind: frame}, table)
+            logs.refuse_unclear_zeros(table.name, ratings, in_matrix=is_matrix)
+        attributes = attribute_columns(table, kind, columns, frame, self.named)
+        return ParsedSource(
+            table.name, kind, columns, {kind: frame}, attributes, table, None, guests
+        )
+
+
+def _checked_types(given: object) -> dict[str, str]:
+    if not isinstance(given, Mapping):
+        message = 'event_types must map types to readings: {"retoure": "return"}.'
+        raise InputError(message, "event_types")
+    types: dict[str, str] = {
+        events.event_type(t): events.checked_reading(r) for t, r in given.items()
+    }
+    if events.RATING in types:
+        raise InputError("A rating is read by its value, and takes no reading.", "event_types")
+    return types
 
 
 def _files_in(folder: Path) -> list[File]:
@@ -223,22 +205,5 @@ def _files_in(folder: Path) -> list[File]:
 
 
 def _data_files(files: Sequence[File]) -> list[File]:
-    # Beside its data, MovieLens 100K has splits of the same ratings.
-    if any(file.base_name == "u.data" for file in files):
-        return [file for file in files if file.base_name in _MOVIELENS_100K]
-    return [f for f in files if _DATA.search(f.name) and not _NOT_DATA.match(f.base_name)]
-
-
-def _with_named_genres(table: Table, legend: Table) -> Table:
-    """MovieLens 100K's u.item has a column of 0s and 1s for each line of u.genre."""
-    flags = table.columns[_FIRST_GENRE_FLAG:]
-    names = legend.text(legend.columns[0])
-    flagged = [
-        pl.when(pl.col(flag).cast(pl.String) == "1").then(pl.lit(name))
-        for flag, name in zip(flags, names, strict=False)
-    ]
-    if flagged:
-        genres = pl.concat_str(flagged, separator="|", ignore_nulls=True)
-        table.cells = table.cells.select(item="1", title="2", genres=genres)
-        table.has_header = True
-    return table
+    data = [f for f in files if _DATA.search(f.name) and not _NOT_DATA.match(f.base_name)]
+    return movielens.files_of_100k(files) or data

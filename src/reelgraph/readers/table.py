@@ -1,7 +1,7 @@
 """This module holds a table of raw cells, reads its columns, and records its bad rows."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias, cast, get_args
 
@@ -9,13 +9,15 @@ import polars as pl
 
 from reelgraph.domain.checks import MAX_TEXT_LENGTH, MAX_YEAR
 from reelgraph.domain.errors import InputError
-from reelgraph.domain.records import MAX_ID_LENGTH, latest_time, why_too_late
+from reelgraph.domain.records import MAX_ID_LENGTH, Settings, latest_time, why_too_late
 from reelgraph.readers import values
 from reelgraph.readers.names import flag, plain
 from reelgraph.readers.times import AmbiguousDateError, DateOrder, as_timestamps, as_years
 from reelgraph.readers.values import per_value
 
 Fault: TypeAlias = tuple[int, str, str]  # It holds a line number, its text and its problem.
+# Each part is the name of a table in `Dataset.of` and a frame to add to that table.
+Parts: TypeAlias = Iterator[tuple[str, pl.DataFrame]]
 
 _FAULT = {"line": pl.UInt32, "column": pl.String, "value": pl.String, "problem": pl.String}
 _SHOWN_LENGTH, SHOWN_COLUMNS = 80, 30  # A message shows this much of a cell and of a header.
@@ -86,13 +88,17 @@ class Table:
         self._check_text(column, limit)
         return per_value(self.cells[column], values.as_text if self.verbatim else values.tidied)
 
-    def ids(self, column: str) -> pl.Series:
+    def enum(self, column: str) -> pl.Series:
+        """Return the cells as an Enum, and keep them so. Each distinct text is then read once."""
+        if not isinstance(self.cells[column].dtype, pl.Enum):
+            self.cells = self.cells.with_columns(values.as_enum(values.as_text(self.cells[column])))
+        return self.cells[column]
+
+    def ids(self, column: str, *, required: bool = True) -> pl.Series:
         """Return integers or an Enum, which are smaller than text. `Dataset.of` accepts both."""
         ids = self.cells[column]
         if not ids.dtype.is_integer():
-            if not isinstance(ids.dtype, pl.Enum):
-                ids = values.as_enum(values.as_text(ids))
-                self.cells = self.cells.with_columns(ids)
+            ids = self.enum(column)
             self._check_text(column, MAX_ID_LENGTH)
             if not self.verbatim:
                 self._reject_text(
@@ -101,7 +107,8 @@ class Table:
                     "is a long id that was rounded. Save the column as text",
                 )
                 ids = _clean_ids(ids)
-        self.reject(ids.is_null(), column, "is not an id")
+        if required:
+            self.reject(ids.is_null(), column, "is not an id")
         return ids
 
     def numbers(self, column: str) -> pl.Series:
@@ -124,17 +131,21 @@ class Table:
             )
         return years.replace(0, None)
 
-    def timestamps(self, column: str, dates: DateOrder | None = None) -> pl.Series:
+    def seconds(self, column: str, dates: DateOrder | None) -> pl.Series:
+        """Read times, and reject no row."""
         if dates not in (None, *get_args(DateOrder)):
             raise InputError(f"dates must be day-first or month-first, not {dates!r}.", "dates")
         try:
-            seconds = per_value(self.cells[column], lambda cells: as_timestamps(cells, dates))
+            return per_value(self.cells[column], lambda cells: as_timestamps(cells, dates))
         except AmbiguousDateError as error:
             (value,) = error.args
             line = self.lines.filter(self.text(column) == value)[0]
             problem = "reads two ways. Say which with --dates day-first or --dates month-first."
             fault = BadRow(self.name, line, column, value, problem)
             raise InputError(fault.described(self.unit), "dates") from None
+
+    def timestamps(self, column: str, dates: DateOrder | None = None) -> pl.Series:
+        seconds = self.seconds(column, dates)
         if (late := seconds > (latest := latest_time())).any():
             # Only a count since 1970 can be in the wrong unit. A date has no unit to name.
             counts = values.as_numbers(self.cells[column].filter(late)).fill_null(0)
@@ -162,6 +173,10 @@ class Table:
         """Record (line, text, problem) for lines that could not even be split into cells."""
         if rows := [(line, None, text[:_SHOWN_LENGTH], problem) for line, text, problem in faults]:
             self._faults.append(pl.DataFrame(rows, schema=_FAULT, orient="row"))
+
+    def drop(self, mask: pl.Series) -> None:
+        """Remove rows that are neither data nor faults."""
+        self.cells, self.lines = self.cells.filter(~mask), self.lines.filter(~mask)
 
     @property
     def good(self) -> pl.Series:
@@ -196,6 +211,9 @@ class Table:
     def _check_text(self, column: str, limit: int) -> None:
         too_long = f"is longer than {limit:,} characters"
         self._reject_text(column, lambda text: text.str.len_chars() > limit, too_long)
+        self.check_characters(column)
+
+    def check_characters(self, column: str) -> None:
         not_text = "holds a character that is not text"
         self._reject_text(column, lambda text: text.str.contains("\0", literal=True), not_text)
 
@@ -205,6 +223,32 @@ class Table:
         cells = self.cells[column]
         if not isinstance(cells.dtype, pl.Enum) or test(cells.dtype.categories).any():
             self.reject(per_value(cells, lambda some: test(values.as_text(some))), column, problem)
+
+
+class ParsedSource(NamedTuple):
+    """This is a parsed table, or a whole graph if `table` is None.
+
+    Only graphs and their exports have `settings`, and their `frames` are named as a dataset's.
+    `attributes` maps the columns that describe items to the names that they ask for. `guests`
+    counts the rows that had no user.
+    """
+
+    name: str
+    kind: str
+    columns: dict[str, str]
+    frames: dict[str, pl.DataFrame]
+    attributes: dict[str, str]
+    table: Table | None = None
+    settings: Settings | None = None
+    guests: int = 0
+
+    @property
+    def ratings(self) -> pl.Series:
+        rated = (frame["rating"] for frame in self.frames.values() if "rating" in frame)
+        return next(rated, pl.Series("rating", dtype=pl.Float64))
+
+    def good_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame if self.table is None else self.table.good_rows(frame)
 
 
 def _clean_ids(cells: pl.Series) -> pl.Series:

@@ -12,6 +12,10 @@ from reelgraph.readers.values import as_numbers, trimmed
 
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
 
+# Text that starts so may be a date.
+DATE = (
+    r"^(\d{4}[-/.]\w+[-/.]\d|\w+[-/. ]+\w+[-/., ]+\d{4}\b|\d+[-/]\w+[-/]\d\d\b|\d\d\.\d\d\.\d\d$)"
+)
 _YEAR_LAST = r"^(?<a>[0-9]{1,2})(?<mark>[./-]) ?(?<b>[0-9]{1,2})[./-] ?(?<year>[0-9]{4}|[0-9]{2})\b"
 _SPREADSHEET_DAYS = (20_000, 80_000)  # These days are from 1954 to 2119.
 _SPREADSHEET_1970 = 25_569

@@ -1,12 +1,19 @@
 """This module converts cells to text, ids and numbers. An unreadable cell becomes null."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import polars as pl
 
 _NOTHING = r"(?i)^(#?n/?a|nan|nat|null|none|nil|unknown|<na>|\\N|-+|\?)$"
+# Programs write these for a missing value. Unlike "NA" or "Unknown", none is also a name.
+_MISSING = r"^(#?N/A|n/a|NaN|nan|NULL|null|<NA>|\\N|-+)?$"
+_CURRENCY = (
+    r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|RUB"
+    r"|kr\.?|zł|Kč|Rs\.?|円"
+)
+TRUE, FALSE = ("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0")
 _FAILED_FORMULA = r"^#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!)$"
 
 
@@ -70,6 +77,11 @@ def says_nothing(cells: pl.Series) -> pl.Series:
     return trimmed(cells).str.contains(_NOTHING).fill_null(True)
 
 
+def is_missing(cells: pl.Series) -> pl.Series:
+    """A stricter `says_nothing`, for columns in which any word could be a value."""
+    return tidied(cells).str.contains(_MISSING).fill_null(True)
+
+
 def as_ids(cells: pl.Series) -> pl.Series:
     """Read ids. Among whole numbers, pandas writes 7 as 7.0, and NULL or NaN for no id."""
     text = tidied(cells)
@@ -95,3 +107,48 @@ def as_numbers(cells: pl.Series) -> pl.Series:
             numbers = text.cast(pl.Float64, strict=False)
     finite = numbers.is_finite()
     return numbers if finite.all() else numbers.set(~finite, None)
+
+
+def as_amounts(cells: pl.Series) -> pl.Series:
+    """Read prices and counts, such as £7.50, 7,50 € or 1,200. Accountants write -5 as (5) or 5-.
+
+    The mark in 1,200 or 1.200 is read as the column's other numbers show, or else as in English.
+    """
+    plain = as_text(cells).cast(pl.Float64, strict=False)
+    if cells.dtype.is_numeric() or plain.null_count() == cells.null_count():
+        return as_numbers(cells)
+    text = trimmed(cells).str.normalize("NFKC").str.replace_all(_CURRENCY, "").str.strip_chars()
+    text = text.str.replace(r"[.,]-$", "").str.replace_all(r"([0-9])[ '’]([0-9]{3})", "${1}${2}")
+    text = text.str.replace_all(r"([0-9])[ '’]([0-9]{3})", "${1}${2}")  # Groups may overlap.
+    text = text.str.replace(r"^(?:\((.*)\)|(.*)-|[-−] *(.*))$", "-${1}${2}${3}")
+    english, other = _with_marks(text, ",", "."), _with_marks(text, ".", ",")
+    if (other.is_not_null() & english.is_null()).sum() > (
+        other.is_null() & english.is_not_null()
+    ).sum():
+        english, other = other, english
+    return english.fill_null(other).fill_null(as_numbers(cells))
+
+
+def _with_marks(text: pl.Series, group: str, point: str) -> pl.Series:
+    grouped = rf"[1-9][0-9]{{0,2}}([{group}][0-9]{{2,3}})*[{group}][0-9]{{3}}"
+    fits = text.str.contains(rf"^[-+]?([0-9]*|{grouped})([{point}][0-9]+)?$")
+    bare = text.str.replace_all(group, "", literal=True).str.replace(point, ".", literal=True)
+    return as_numbers(bare.cast(pl.Float64, strict=False).set(~fits, None))
+
+
+def joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Join the parts of one table. Their ids become one Enum, which is smaller than text."""
+    if len(frames) == 1:
+        return frames[0]
+    for name in ("user", "item", "event"):
+        distinct = [frame[name].unique() for frame in frames if name in frame]
+        if distinct:
+            enum = pl.Enum(
+                pl.concat(each.cast(pl.String) for each in distinct).drop_nulls().unique()
+            )
+            frames = [f.with_columns(_recoded(f[name], enum)) if name in f else f for f in frames]
+    return pl.concat(frames, how="diagonal_relaxed")
+
+
+def _recoded(cells: pl.Series, enum: pl.Enum) -> pl.Series:
+    return per_value(cells, lambda some: some.cast(pl.String).cast(enum, strict=False))
