@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar, cast
 
 from reelgraph.cypher import classic
 from reelgraph.cypher.engine import Engine, QueryResult
@@ -51,7 +51,7 @@ from reelgraph.search.links import ItemPath, describe_node, paths_from
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.history import History
 from reelgraph.stores.bolt.address import is_address, read_address, refuse_for_local_file
-from reelgraph.stores.bolt.mapping import MappingSource
+from reelgraph.stores.bolt.mapping import GraphMapping, MappingSource
 from reelgraph.stores.sqlite.store import SqliteStore
 from reelgraph.sync.live import LiveGraph
 from reelgraph.sync.local import LocalGraph
@@ -65,6 +65,7 @@ if TYPE_CHECKING:
     from reelgraph.ingest.personal.matches import FileReport
     from reelgraph.readers.times import DateOrder
     from reelgraph.search.titles import TitleIndexes, Titles
+    from reelgraph.stores.bolt.store import BoltStore
 
 DEFAULT_DB = "reelgraph.db"
 
@@ -94,8 +95,9 @@ def connect(
     Without `db`, that is `REELGRAPH_DB`, or else `reelgraph.db`. A new file is made by the first
     write; with `create=False` a missing one is an error.
 
-    The other keywords are for a server. `mapping` attaches to a graph with other names: a preset,
-    a TOML file or a dictionary. `dialect` is "neo4j" or "memgraph", and is normally detected.
+    The other keywords are for a server. `mapping` gives the graph's own names, which are otherwise
+    inferred: a preset, a TOML file or a dictionary. `dialect` is "neo4j" or "memgraph", and is
+    normally detected.
 
     `limits` bounds what calls may cost. The service sets it.
     """
@@ -790,6 +792,12 @@ class Recommender:
     def refresh(self) -> None:
         """Learn the item tables anew from all ratings, now, and not when the background would."""
         self._live.refresher.refresh()
+
+    def mapping(self) -> GraphMapping:
+        """How a server's graph is read, as given or as inferred. As text, it is TOML."""
+        if isinstance(self._live, LocalGraph):
+            raise InputError("Only a server has a mapping, and this is a local file.", "db")
+        return cast("BoltStore", self._live.store).sure_mapping()
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy a local database to a new file. Safe while others read and write it."""

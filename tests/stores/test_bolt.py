@@ -14,9 +14,8 @@ from neo4j.exceptions import Neo4jError
 import reelgraph
 from reelgraph import InputError, StoreError, UnavailableError
 from reelgraph.domain.changes import PutUser
-from reelgraph.stores.bolt import connection, store
+from reelgraph.stores.bolt import connection, feedback_writes, store
 from reelgraph.stores.bolt.connection import dialect_of, is_conflict
-from reelgraph.stores.bolt.writes import Writer
 from tests.neo4j_server import Neo4j
 from tests.support import dataset, graph_of, items, live_graph
 
@@ -171,14 +170,14 @@ def test_an_import_into_an_empty_database_makes_the_constraints(neo4j):
 
 def test_an_interrupted_import_is_completed_by_running_it_again(bolt_server, monkeypatch):
     monkeypatch.setattr(store, "ROWS_PER_TRANSACTION", 2)
-    put_ratings, batches = Writer.put_ratings, iter([False, False, True])
+    put_feedback, batches = feedback_writes.put_feedback, iter([False, False, True])
 
     def interrupted(*arguments):
-        put_ratings(*arguments)
+        put_feedback(*arguments)
         if next(batches, False):
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Writer, "put_ratings", interrupted)
+    monkeypatch.setattr(feedback_writes, "put_feedback", interrupted)
     count = "MATCH ()-[r:RATED]->() RETURN count(r) AS edges"
     with reelgraph.connect(bolt_server.url) as graph:
         with pytest.raises(KeyboardInterrupt):
@@ -216,14 +215,15 @@ def test_only_conflicts_are_retried(code, message, retried):
 
 
 def test_a_write_that_loses_a_race_is_made_again(neo4j, monkeypatch):
-    apply, failures = Writer.apply, [server_error(*RACING_MERGE)] * 3
+    apply, failures = store.apply_changes, [server_error(*RACING_MERGE)] * 3
 
     def racing(*arguments):
-        apply(*arguments)
+        applied = apply(*arguments)
         if failures:
             raise failures.pop()
+        return applied
 
-    monkeypatch.setattr(Writer, "apply", racing)
+    monkeypatch.setattr(store, "apply_changes", racing)
     with reelgraph.connect(neo4j.url) as graph:
         live_graph(graph).store.apply([PutUser("ann", None)])
     assert not failures

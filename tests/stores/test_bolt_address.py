@@ -6,9 +6,11 @@ import pytest
 import reelgraph
 from reelgraph import InputError
 from reelgraph.stores.bolt.address import is_address, read_address, with_options
-from reelgraph.stores.bolt.mapping import GraphMapping, id_forms, read_mapping
+from reelgraph.stores.bolt.mapping import id_forms, read_mapping
 
-PRESET = GraphMapping(rating_type="Rating", rating_property="score", genre_type="ofGenre")
+PRESET = read_mapping(
+    ["rating_type=Rating", "rating_property=score", "relations.genre.type=ofGenre"]
+)
 
 
 @pytest.fixture(autouse=True)
@@ -97,11 +99,31 @@ def test_mappings_combine_and_the_last_wins(tmp_path):
         ({"item_label": "a\\u0060"}, "backslash"),
         (__file__, "not TOML"),
         (3, "not a mapping"),
+        ("events.bought.amount=qty", "no 'events.bought.amount'.* session, timestamp"),
+        ("events.rating.type=SCORED", "rating_type"),
+        ("events.seen.type=RATED", "RATED to two types"),
+        ("relations.brand.inward=maybe", "true or false"),
+        ({"relations": {"brand": "MADE_BY"}}, "must be a table"),
+        ({"relations": {"brand": {"label": "a\\u0060"}}}, "backslash"),
     ],
 )
 def test_a_bad_mapping_names_its_fault(mapping, said):
     with pytest.raises(InputError, match=said):
         read_mapping(mapping)
+
+
+def test_a_mapping_is_read_back_from_its_own_text(tmp_path):
+    mapping = read_mapping(
+        {
+            "user_label": 'Our "User" ★\x7f',
+            "ignore": ["cost"],
+            "events": {"added to cart": {"type": "CART", "value": "qty"}},
+            "relations": {"made.by": {"label": "Firm", "inward": True, "many": True}},
+            "genre_label": "none",
+        }
+    )
+    (path := tmp_path / "mapping.toml").write_text(str(mapping), encoding="utf-8")
+    assert read_mapping(path) == read_mapping(mapping) == mapping
 
 
 def test_only_a_number_in_its_usual_form_may_be_stored_as_one():

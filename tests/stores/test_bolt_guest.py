@@ -4,7 +4,7 @@ import pytest
 
 import reelgraph
 from reelgraph import InputError, Scale, UnknownItemError, UnknownUserError
-from reelgraph.domain.changes import PutItem, Rate, Unrate
+from reelgraph.domain.changes import Forget, PutItem, Rate
 from reelgraph.domain.records import latest_time
 from tests.support import dataset, graph_of, items, live_graph
 
@@ -99,7 +99,9 @@ def test_ratings_are_written_in_the_graphs_type_and_never_rounded(graph, bolt_se
 def test_items_are_written_in_the_graphs_types(graph, bolt_server, theirs, ours):
     bolt_server.run(f"CREATE (:Movie {theirs})")
     graph.add_item(1, year=1995, replace=True)
-    live_graph(graph).store.apply([PutItem("2", "Up", 2009, imdb_id="0049413")])
+    live_graph(graph).store.apply(
+        [PutItem("2", {"title": "Up", "year": 2009, "imdb_id": "0049413"})]
+    )
     old = column(bolt_server, "MATCH (m:Movie) WHERE m.title IS NULL RETURN properties(m)")
     assert old == column(bolt_server, f"RETURN {theirs}")
     new = column(bolt_server, "MATCH (m {title: 'Up'}) RETURN [m.id, m.year, m.imdbId]")
@@ -198,18 +200,19 @@ def test_the_recommendations_example_is_read_whole_or_refused(bolt_server):
     bolt_server.run(RECOMMENDATIONS)
     ids = ["user_id=userId", "item_id=movieId"]
     for mapping, said in (
-        (None, "neo4j-recommendations"),
-        (ids, "none of the graph's genres.* IN_GENRE.* neo4j-recommendations"),
-        ([*ids, "genre_type=IN_GENRE"], "none of the graph's people.* name, tmdbId"),
+        ("reelgraph", "users have: userId.* `reelgraph mapping`"),
+        (ids, "none of the graph's genre nodes.* IN_GENRE.* `reelgraph mapping`"),
+        ([*ids, "genre_type=IN_GENRE"], "none of the graph's person nodes.* name, tmdbId"),
     ):
         with (
             reelgraph.connect(bolt_server.url, mapping=mapping) as graph,
             pytest.raises(InputError, match=said),
         ):
             graph.item(1)
-    with reelgraph.connect(bolt_server.url, mapping="neo4j-recommendations") as graph:
-        assert graph.item(1).genres == ("Fun",)
-        assert [credit.name for credit in graph.item(1).credits] == ["Pete", "Ed"]
+    for mapping in ("neo4j-recommendations", None):
+        with reelgraph.connect(bolt_server.url, mapping=mapping) as graph:
+            assert graph.item(1).genres == ("Fun",)
+            assert [credit.name for credit in graph.item(1).credits] == ["Pete", "Ed"]
     without = [*ids, "genre_label=none", "person_label=none"]
     with reelgraph.connect(bolt_server.url, mapping=without) as graph:
         assert items(graph.ratings(7)) == ["1"]
@@ -231,14 +234,13 @@ def test_the_rows_of_one_call_overrule_each_other(graph, bolt_server):
     changes = [
         Rate("ann", "1", 1.0, 20, True),
         Rate("ann", "1", 2.0, 10, True),
-        Rate("ann", "1", None, 30, True),
         Rate("ann", "2", 3.0, 20, True),
-        Unrate("ann", "2"),
-        Rate("ann", "2", None, 10, True),
+        Forget("ann", "2", "rating"),
+        Rate("ann", "2", 2.0, 10, True),
     ]
-    assert live_graph(graph).store.apply(changes) == [changes[0], *changes[3:]]
+    assert live_graph(graph).store.apply(changes) == [changes[0], *changes[2:]]
     stored = live_graph(graph).store.read().ratings.rows()
-    assert stored == [("ann", "1", 1.0, 20), ("ann", "2", None, 10)]
+    assert stored == [("ann", "1", 1.0, 20), ("ann", "2", 2.0, 10)]
 
 
 def test_a_graph_of_the_first_release_opens_and_takes_an_import(bolt_server):

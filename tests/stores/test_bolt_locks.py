@@ -7,7 +7,7 @@ from threading import Barrier
 import pytest
 
 import reelgraph
-from reelgraph.domain.changes import DeleteUser, PutItem, Rate
+from reelgraph.domain.changes import DeleteUser, PutItem, Rate, Record
 from tests.support import graph_of, items, live_graph
 
 PATIENCE = 60
@@ -45,8 +45,9 @@ def pool():
         ("User {id: 'ann'}", Rate("ann", "2", 1.0, 5)),
         ("User {id: 'ann'}", DeleteUser("ann")),
         ("Movie {id: '1'}", Rate("new", "1", 1.0, 5)),
+        ("Movie {id: '1'}", Record("new", "1", "view")),
         ("Movie {id: '1'}", DeleteUser("ann")),
-        ("Movie {id: '1'}", PutItem("1", "Heat")),
+        ("Movie {id: '1'}", PutItem("1", {"title": "Heat"})),
     ],
 )
 def test_a_locked_node_stops_only_the_write_that_needs_it(neo4j, pool, node, change):
@@ -67,8 +68,10 @@ def test_a_locked_node_stops_only_the_write_that_needs_it(neo4j, pool, node, cha
         assert waiting.result(PATIENCE) == [change]
 
 
-def test_ratings_of_known_users_do_not_wait_for_the_mark(neo4j, pool):
-    with graph_of(neo4j.url, ratings=RATINGS) as graph, locked(neo4j, "Reelgraph"):
+def test_feedback_of_known_users_does_not_wait_for_the_metadata(neo4j, pool):
+    tables = {"ratings": RATINGS, "events": [("bob", "2", "view")]}
+    with graph_of(neo4j.url, **tables) as graph, locked(neo4j, "Reelgraph"):
+        pool.submit(graph.record, "bob", "1", "purchase").result(PATIENCE)
         pool.submit(graph.rate, "ann", "2", 3).result(PATIENCE)
         pool.submit(graph.rate_many, [("ann", "3", 3), ("bob", "1", 3)]).result(PATIENCE)
         pool.submit(graph.unrate, "ann", "1").result(PATIENCE)
@@ -102,10 +105,11 @@ def test_racing_writers_lose_nothing_and_make_nothing_twice(neo4j, pool, is_gues
     def write(store, number):
         for name in rounds:
             for changes in (
-                [PutItem(name, genres=[name])],
+                [PutItem(name, {}, {"genre": name})],
                 [Rate(name, name, float(number), number, True)],
                 [Rate("a", name, float(number), number, True)],
                 [Rate(f"{name}{number}", name, 1.0, 1)],
+                [Record(name, name, "view", None, 1), Record("a", name, "buy", number, id=name)],
             ):
                 together.wait()
                 store.apply(changes)
@@ -121,3 +125,5 @@ def test_racing_writers_lose_nothing_and_make_nothing_twice(neo4j, pool, is_gues
     own = {(f"{name}{number}", name, 1) for name in rounds for number in range(WRITERS)}
     assert sorted(tuple(row["edge"]) for row in edges) == sorted(newest | own)
     assert len(neo4j.run("MATCH ()-[r:IS_GENRE]->() RETURN r")) == 5
+    events = neo4j.run("MATCH ()-[r:EVENT]->(m) RETURN [r.type, m.id] AS edge ORDER BY edge")
+    assert [row["edge"] for row in events] == [[e, m] for e in ("buy", "view") for m in rounds]

@@ -8,7 +8,7 @@ import pytest
 
 import reelgraph
 from reelgraph import Scale, UnknownItemError, UnknownUserError
-from reelgraph.domain.changes import Unrate
+from reelgraph.domain.changes import Forget
 from reelgraph.domain.limits import Limits
 from reelgraph.stores.bolt import metadata
 from reelgraph.stores.bolt.store import BoltStore
@@ -106,7 +106,7 @@ def test_a_request_to_memgraph_asks_for_nothing_that_has_no_index(bolt_server, m
         connection, queries = live_graph(graph).store._connection, []
         stream = connection._stream
         monkeypatch.setattr(
-            connection, "_stream", lambda *a, **k: queries.append(a[1]) or stream(*a, **k)
+            connection, "_stream", lambda *a, **k: queries.append(a[2]) or stream(*a, **k)
         )
         assert items(graph.ratings("ann")) == ["1"]
         (query,) = queries
@@ -123,9 +123,9 @@ def test_a_request_to_memgraph_asks_for_nothing_that_has_no_index(bolt_server, m
 def test_a_write_made_while_a_request_catches_up_is_kept(graph, other, monkeypatch):
     describe_items = live_graph(graph).store.describe_items
 
-    def interrupted(items):
-        live_graph(graph).write([Unrate("bob", "2")])
-        return describe_items(items)
+    def interrupted(*arguments):
+        live_graph(graph).write([Forget("bob", "2")])
+        return describe_items(*arguments)
 
     other.add_item("4")
     monkeypatch.setattr(live_graph(graph).store, "describe_items", interrupted)
@@ -271,3 +271,60 @@ def test_a_service_projects_a_large_graph_in_another_process(graph, bolt_server,
     with reelgraph.connect(bolt_server.url, limits=Limits()) as served:
         assert suggested(served) == ["3"]
     assert not readings
+
+
+def held_events(graph, user):
+    snapshot = live_graph(graph).latest
+    return len(snapshot.ratings.of(snapshot.user_index(user)).events)
+
+
+def test_the_askers_events_are_read_at_each_request(graph, other, bolt_server, readings):
+    other.record("ann", "2", "dismiss")
+    assert suggested(graph) == ["3"]
+    bolt_server.run("MATCH ()-[r:EVENT]->() SET r.type = 'impression', r.value = 0.1")
+    assert suggested(graph) == ["2", "3"]
+    settled = live_graph(graph).latest.changes
+    assert (suggested(graph), live_graph(graph).latest.changes) == (["2", "3"], settled)
+    other.record("ann", "3", "purchase")
+    assert suggested(graph) == ["2"]
+    other.forget("ann", "3")
+    assert suggested(graph) == ["2", "3"]
+    assert live_graph(graph).store not in readings
+
+
+def test_attributes_that_another_process_sets_are_in_the_next_answer(graph, other, readings):
+    def matching(*where):
+        return sorted(items(graph.recommend("ann", method="paths", where=list(where))))
+
+    other.update_items([{"item": "2", "brand": "Acme", "price": 5}, {"item": "3", "price": 9}])
+    assert (matching("brand=Acme"), matching("price>6")) == (["2"], ["3"])
+    other.update_items([{"item": "2", "brand": None, "price": 7}, {"item": "3", "brand": "Acme"}])
+    assert (matching("brand=Acme"), matching("price>6")) == (["3"], ["2", "3"])
+    assert live_graph(graph).store not in readings
+
+
+def test_an_event_with_a_new_item_counts_at_once_for_everyone(graph, readings):
+    graph.record("bob", "new", "purchase")
+    assert graph.item("new").ratings == 1
+    assert not readings
+
+
+def test_an_event_that_a_request_read_before_its_write_returned_counts_once(graph, monkeypatch):
+    apply = live_graph(graph).store.apply
+
+    def overtaken(changes):
+        applied = apply(changes)
+        graph.ratings("ann")
+        return applied
+
+    monkeypatch.setattr(live_graph(graph).store, "apply", overtaken)
+    graph.record("ann", "2", "view", value=0.1)
+    assert held_events(graph, "ann") == 1
+
+
+def test_an_event_written_during_a_refresh_counts_once(graph, monkeypatch):
+    learn = live_graph(graph).refresher
+    monkeypatch.setattr(learn, "learn", lambda _: graph.record("bob", "3", "view"))
+    graph.add_user("cy")
+    graph.refresh()
+    assert held_events(graph, "bob") == 1

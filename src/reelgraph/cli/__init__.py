@@ -21,7 +21,7 @@ _MODULES = {
     "items": ("search", "similar", "explore", "node", "item"),
     "users": ("user",),
     "evaluation": ("evaluate",),
-    "database": ("serve", "stats", "settings", "refresh", "backup", "restore"),
+    "database": ("serve", "stats", "settings", "mapping", "refresh", "backup", "restore"),
 }
 
 

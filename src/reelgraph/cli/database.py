@@ -1,4 +1,4 @@
-"""The commands for a whole database: stats, settings, refresh, backup, restore and serve."""
+"""The commands for a whole database: stats, settings, mapping, backup, serve and the like."""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from reelgraph.cli import parameters as p
-from reelgraph.cli.output import Format, note, print_section, show_record
+from reelgraph.cli.output import Format, note, print_section, printable, show_record
 from reelgraph.domain.events import READINGS, reading_of
 from reelgraph.domain.events import event_type as type_name
 from reelgraph.domain.records import Configuration
@@ -103,6 +103,13 @@ def _show_settings(found: Configuration, form: Format) -> None:
         types = ([name, reading, READINGS[reading]] for name, reading in found.event_types.items())
         print_section(["event type", "read as", "meaning"], types)
         print_section(["link", "phrase"], found.relations.items())
+
+
+@commands.command()
+@p.with_graph()
+def mapping(graph: Recommender) -> None:
+    """Print how a server's graph is read, as TOML for --mapping."""
+    print(printable(str(graph.mapping())))
 
 
 @commands.command()

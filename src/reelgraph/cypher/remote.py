@@ -11,7 +11,7 @@ from reelgraph.cypher.engine import QueryResult, as_node, as_path, as_relationsh
 from reelgraph.cypher.statement import Statement, bare
 from reelgraph.domain.errors import InputError
 from reelgraph.snapshot import Snapshot
-from reelgraph.stores.bolt.properties import counted_edges
+from reelgraph.stores.bolt.properties import as_rating, as_seconds, counted_edge
 from reelgraph.sync.remote import RemoteGraph
 
 # This puts a mapping's placeholders into our .cypher files. Ids and ratings may have any type.
@@ -41,7 +41,7 @@ UNION ALL MATCH (x:<item_label>) RETURN count(x) AS nodes"""
 _PARALLEL_EDGES = """MATCH (u:<user_label>)
 CALL {
   WITH u
-  MATCH (u)-[r:<rating_type>]->(m:<item_label>)
+  MATCH (u)-[r:<rating_type>]->(m:<item_label>) WHERE r.<rating_property> IS NOT NULL
   WITH m, collect([id(r), r.<rating_property>, r.<timestamp_property>]) AS edges
   WHERE size(edges) > 1
   RETURN edges
@@ -101,10 +101,14 @@ class RemoteEngine:
         """The internal ids of the parallel edges that do not count, by the store's own rule."""
         superseded: list[int] = []
         for (edges,) in self._read(_PARALLEL_EDGES):
-            values = {edge: ["item", rating, when] for edge, rating, when in edges}
-            counted = counted_edges(values.values())
-            del values[next(edge for edge in values if counted_edges([values[edge]]) == counted)]
-            superseded += values
+            rated = {
+                edge: (rating, as_seconds(when))
+                for edge, stored, when in edges
+                if (rating := as_rating(stored)) is not None
+            }
+            counted = counted_edge(rated.values()) if rated else None
+            rated.pop(next((edge for edge in rated if rated[edge] == counted), None), None)
+            superseded += rated
         return sorted(superseded)
 
 

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import xxhash
 
 from reelgraph.runtime.files import replacing
 from reelgraph.snapshot import Arrays, Projection
+from reelgraph.stores.bolt.mapping import GraphMapping, read_mapping
 from reelgraph.sync.cache import Cache
 
 if TYPE_CHECKING:
@@ -21,7 +22,10 @@ if TYPE_CHECKING:
 
 
 class Origin(NamedTuple):
-    """What the database said just before it was read, and what the reading showed."""
+    """What the database said just before it was read, and what the reading showed.
+
+    `inferred_at` is the commit at which the `mapping` was inferred, if it was.
+    """
 
     fingerprint: str
     exact: bool
@@ -30,6 +34,8 @@ class Origin(NamedTuple):
     item_count: int | None
     has_parallel_edges: bool
     mismatch: tuple[str, bool] | None
+    mapping: dict[str, Any]
+    inferred_at: str
 
 
 class RemoteCache(Cache[Origin]):
@@ -59,13 +65,20 @@ class RemoteCache(Cache[Origin]):
         """One that holds this import, once it has a table to answer from."""
         return self._find(lambda origin: origin.metadata.imported == imported, "*.table")
 
+    def recall_mapping(self, commit: str) -> GraphMapping | None:
+        """The mapping that was inferred when this was the database's last commit."""
+        origins = filter(None, map(self._origin, self.stamps()))
+        return next((read_mapping(o.mapping) for o in origins if o.inferred_at == commit), None)
+
     def build(self) -> tuple[Projection, Origin]:
         from reelgraph.snapshot.projection import project
 
         read_at, fingerprint, before = time.time(), self._store.fingerprint(), self._store.probe()
         dataset, parallel, mismatch = self._store.read_all()
+        inferred = self._store.inferred
+        how = self._store.mapping.to_dict(), inferred.commit if inferred else ""
         origin = Origin(
-            *fingerprint, read_at, before.metadata, before.item_count, parallel, mismatch
+            *fingerprint, read_at, before.metadata, before.item_count, parallel, mismatch, *how
         )
         arrays = project(dataset)
         del dataset
@@ -105,6 +118,7 @@ class RemoteCache(Cache[Origin]):
         for stamp in self.stamps():
             if (
                 (origin := self._origin(stamp))
+                and origin.mapping == self._store.mapping.to_dict()
                 and fits(origin)
                 and self._files(f"{stamp}.{having}")
             ):

@@ -46,15 +46,14 @@ def refuse_for_local_file(options: Mapping[str, object]) -> None:
 
 @dataclass(frozen=True)
 class Address:
-    """`url` has no password and is safe to show. `mapped` is true if a mapping was given."""
+    """`url` has no password and is safe to show. Without a `mapping`, one is inferred."""
 
     url: str
     user: str
     password: str = field(repr=False)
     database: str | None
     dialect: str | None
-    mapping: GraphMapping
-    mapped: bool
+    mapping: GraphMapping | None
 
 
 def read_address(
@@ -90,8 +89,7 @@ def read_address(
         password,
         database or option("database") or path or _environment("NAME"),
         dialect and dialect.lower(),
-        read_mapping(mapping or {}),
-        bool(mapping),
+        read_mapping(mapping) if mapping else None,
     )
 
 

@@ -24,11 +24,13 @@ from neo4j.exceptions import (
 from reelgraph.domain.errors import InputError, StoreError, UnavailableError
 from reelgraph.runtime.forks import around_forks
 from reelgraph.stores.bolt.address import Address
+from reelgraph.stores.bolt.mapping import OWN_SCHEMA, GraphMapping
 from reelgraph.version import __version__
 
 Outcome = TypeVar("Outcome")
 # A `Run` runs Cypher with placeholders such as `<user_label>`. Its keywords are the parameters.
 Run: TypeAlias = Callable[..., Iterator[Any]]
+_Runner: TypeAlias = neo4j.Session | neo4j.Transaction
 
 CONNECT_SECONDS = 5.0
 CONFLICT_SECONDS = 30.0  # Work that conflicts with other transactions is retried for this long.
@@ -81,16 +83,21 @@ class Connection:
             # Every query about a label that the graph lacks would log a warning.
             self._session_options["notifications_min_severity"] = "OFF"
 
-    def autocommit(self, work: Callable[[Run], Outcome], write: bool = False) -> Outcome:
+    def autocommit(
+        self,
+        work: Callable[[Run], Outcome],
+        mapping: GraphMapping = OWN_SCHEMA,
+        write: bool = False,
+    ) -> Outcome:
         """Run each statement of `work` as its own transaction, which takes one round trip."""
-        return self.in_session(lambda session: work(partial(self._stream, session)), write)
+        return self.in_session(lambda session: work(partial(self._stream, session, mapping)), write)
 
-    def write(self, work: Callable[[Run], Outcome]) -> Outcome:
+    def write(self, work: Callable[[Run], Outcome], mapping: GraphMapping) -> Outcome:
         """Run all of `work` in one transaction."""
 
         def transact(session: neo4j.Session) -> Outcome:
             with session.begin_transaction() as transaction:
-                return work(partial(self._finish, transaction))
+                return work(partial(self._finish, transaction, mapping))
 
         return self.in_session(transact, write=True)
 
@@ -175,12 +182,12 @@ class Connection:
             yield session
 
     def _stream(
-        self, runner: neo4j.Session | neo4j.Transaction, cypher: str, /, **parameters: Any
+        self, runner: _Runner, mapping: GraphMapping, cypher: str, /, **parameters: Any
     ) -> Iterator[Any]:
-        return iter(runner.run(self.address.mapping.fill(cypher), parameters))
+        return iter(runner.run(mapping.fill(cypher), parameters))
 
-    def _finish(self, runner: neo4j.Transaction, cypher: str, /, **values: Any) -> Iterator[Any]:
-        return iter(list(self._stream(runner, cypher, **values)))
+    def _finish(self, *arguments: Any, **parameters: Any) -> Iterator[Any]:
+        return iter(list(self._stream(*arguments, **parameters)))
 
     def _retrying(self, attempt: Callable[[], Outcome]) -> Outcome:
         deadline, failures = time.monotonic() + CONFLICT_SECONDS, 0

@@ -1,13 +1,21 @@
-"""The checks that tell a wrong mapping from a graph with no ratings, genres or people yet."""
+"""The checks that tell a wrong mapping from a graph that has no feedback or links yet."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from functools import partial
 from typing import Any, NamedTuple
 
+from reelgraph.domain import films
+from reelgraph.stores.bolt.catalogue import arrow_of
 from reelgraph.stores.bolt.connection import Run
-from reelgraph.stores.bolt.mapping import NONE, GraphMapping
+from reelgraph.stores.bolt.mapping import NONE, GraphMapping, quote
+from reelgraph.stores.bolt.reads import any_match
 
 _EDGE = "(:<user_label>)-[x:<rating_type>]->(:<item_label>)"
-_PRESETS = "a preset: memgraph-movies or neo4j-recommendations"
+_ADVICE = (
+    "Correct --mapping, or leave it out: Reelgraph then works one out, and `reelgraph mapping`"
+    " prints it."
+)
 
 
 class Mismatch(NamedTuple):
@@ -17,19 +25,14 @@ class Mismatch(NamedTuple):
     certain: bool
 
 
-def find_mismatch(run: Run, mapping: GraphMapping, edge_count: int) -> Mismatch | None:
-    """Explain, if the mapping is the cause, why none of its `edge_count` edges has a rating."""
+def find_mismatch(
+    run: Run, mapping: GraphMapping, has_events: bool, advice: str | None
+) -> Mismatch | None:
+    """Explain, if the mapping is the cause, why it reads no rating. `advice` ends the message."""
     exists, names = partial(any_match, run), partial(_names, run)
-
-    def mismatch(graph_has: str, such_as: str, certain: bool) -> Mismatch:
-        return Mismatch(
-            f"Nothing in the graph matches {mapping.pattern}. Its {graph_has}. Say which to use"
-            f" with --mapping, such as {such_as}, or {_PRESETS}.",
-            certain,
-        )
-
+    start, advice = f"Nothing in the graph matches {mapping.pattern}.", advice or _ADVICE
     other_property = f"{_EDGE} UNWIND keys(x) AS k WITH k WHERE k <> $known"
-    if edge_count and (
+    if has_events and (
         mapping.rating_property == NONE
         or not exists(other_property, known=mapping.timestamp_property)
     ):
@@ -37,13 +40,12 @@ def find_mismatch(run: Run, mapping: GraphMapping, edge_count: int) -> Mismatch 
     if exists(_EDGE):
         places = {"users": "(x:<user_label>)", "edges": _EDGE, "items": "(x:<item_label>)"}
         properties = "; ".join(
-            f"{place} have: {names(f'MATCH {pattern} UNWIND keys(x) AS k RETURN DISTINCT k')}"
-            for place, pattern in places.items()
+            f"{at} have: {names(each, 'keys(x)')}" for at, each in places.items()
         )
-        examples = f"user_id=name, or rating_property={NONE} for plain interactions"
-        return mismatch(properties, examples, certain=True)
+        plain = f"For plain interactions, give rating_property={NONE}."
+        return Mismatch(f"{start} Its {properties}. {plain} {advice}", certain=True)
 
-    known = [mapping.actor_type, mapping.director_type, mapping.tag_type]
+    known = [mapping.tag_type, *(mapping.relation(each.name).type for each in films.RELATIONS)]
     unread = "-[r]->(:<item_label>) WHERE NOT type(r) IN $known"
     has_items = exists("(m:<item_label>) WHERE m.<item_id> IS NOT NULL")
     certain = (
@@ -54,43 +56,37 @@ def find_mismatch(run: Run, mapping: GraphMapping, edge_count: int) -> Mismatch 
     suspect = f"(){unread}" if has_items else "(n) WHERE NOT n:Reelgraph"
     if not (certain or exists(suspect, known=known)):
         return None
-    labels = names("MATCH (n) UNWIND labels(n) AS k RETURN DISTINCT k")
-    types = names("MATCH ()-[r]->() RETURN DISTINCT type(r)")
-    return mismatch(
-        f"labels: {labels}. Its relationship types: {types}", "rating_type=LIKES", certain
+    labels, types = names("(n)", "labels(n)"), names("()-[r]->()", "[type(r)]")
+    return Mismatch(
+        f"{start} Its labels: {labels}. Its relationship types: {types}. {advice}", certain
     )
 
 
-def find_unread_links(
-    run: Run, mapping: GraphMapping, has_genres: bool, has_credits: bool
-) -> Mismatch | None:
-    """Report a mapping that found no genres, or no people, although the items have some."""
-    genres = "(:<item_label>)-[r]->(x) WHERE x:<genre_label> OR type(r) = $genre"
-    people = "(:<item_label>)<-[r:<actor_type>|<director_type>]-(x)"
-    for what, kind, is_read, links, fields in (
-        ("genres", "genre", has_genres, genres, "genre_type, genre_label and genre_name"),
-        ("people", "person", has_credits, people, "person_label and person_id"),
-    ):
-        if is_read or getattr(mapping, f"{kind}_label") == NONE:
-            continue
-        if any_match(run, links, genre=mapping.genre_type):
-            cypher = f"MATCH {links} UNWIND {{}} AS k RETURN DISTINCT k"
-            types, labels, keys = (
-                _names(run, cypher.format(part), genre=mapping.genre_type)
-                for part in ("[type(r)]", "labels(x)", "keys(x)")
-            )
-            return Mismatch(
-                f"The mapping reads none of the graph's {what}. Their relationship types: {types}."
-                f" Labels: {labels}. Properties: {keys}. Give --mapping the {fields} to use,"
-                f" {kind}_label={NONE} to do without, or {_PRESETS}.",
-                certain=True,
-            )
+def find_unread_links(run: Run, mapping: GraphMapping, read: Collection[str]) -> Mismatch | None:
+    """Report a kind of node that the items link to, although no relation in `read` leads to it."""
+    by_kind = defaultdict(list)
+    for relation in films.RELATIONS:
+        if relation.name in films.GRAPH_NAMES:
+            by_kind[relation.kind].append(relation.name)
+    for kind, relations in by_kind.items():
+        for edge in map(mapping.relation, [] if set(relations) & set(read) else relations):
+            links = f"(:<item_label>){arrow_of(edge)}(x)"
+            if not edge.inward:
+                links = f"(:<item_label>)-[e]->(x) WHERE x:{quote(edge.label)} OR type(e) = $type"
+            if edge.label != NONE and any_match(run, links, type=edge.type):
+                types, labels, keys = (
+                    _names(run, links, part, type=edge.type)
+                    for part in ("[type(e)]", "labels(x)", "keys(x)")
+                )
+                return Mismatch(
+                    f"The mapping reads none of the graph's {kind} nodes. Their relationship types:"
+                    f" {types}. Labels: {labels}. Properties: {keys}. To do without them, give"
+                    f" {kind}_label={NONE}. {_ADVICE}",
+                    certain=True,
+                )
     return None
 
 
-def any_match(run: Run, pattern: str, **parameters: Any) -> bool:
-    return bool(list(run(f"MATCH {pattern} RETURN 1 LIMIT 1", **parameters)))
-
-
-def _names(run: Run, cypher: str, **parameters: Any) -> str:
-    return ", ".join(sorted(name for (name,) in run(cypher, **parameters))) or "none"
+def _names(run: Run, pattern: str, listed: str, **parameters: Any) -> str:
+    rows = run(f"MATCH {pattern} UNWIND {listed} AS k RETURN DISTINCT k", **parameters)
+    return ", ".join(sorted(name for (name,) in rows)) or "none"

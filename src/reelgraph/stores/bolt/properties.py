@@ -1,17 +1,22 @@
 """Conversions between Reelgraph's values and properties as other programs store them."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, NamedTuple, TypeAlias
 
 from reelgraph.domain import checks
+from reelgraph.domain.attributes import Link, Value
 from reelgraph.domain.errors import InputError
+from reelgraph.domain.events import INTERACTION, MAX_VALUE, RATING
 from reelgraph.domain.records import MAX_TIMESTAMP, NO_TIME, latest_time
 from reelgraph.stores.bolt.mapping import id_forms
 
 # An `Edge` holds a rating and its timestamp.
-Edge: TypeAlias = tuple[float | None, int | None]
+Edge: TypeAlias = tuple[float, int | None]
+
+# A longer list is data for other programs, and describes nothing.
+MAX_LIST_LENGTH = 100
 
 
 def as_text(value: Any) -> str | None:
@@ -22,6 +27,32 @@ def as_rating(value: Any) -> float | None:
     """Read a number or its text. Any other value means that there is no rating."""
     number = value if type(value) is float else checks.as_number(value)
     return number + 0.0 if math.isfinite(number) else None
+
+
+def as_amount(value: Any) -> float | None:
+    """The value of an event."""
+    number = as_rating(value)
+    return number if number is not None and abs(number) <= MAX_VALUE else None
+
+
+def as_event_type(value: Any) -> str:
+    event = " ".join(str(value or "").lower().split())
+    return INTERACTION if event in ("", RATING) else event
+
+
+def as_attribute(value: Any) -> Value:
+    """None for what no attribute can hold, such as an embedding, a point or a duration."""
+    if type(value) is list:
+        fits = len(value) <= MAX_LIST_LENGTH and all(type(each) in (str, int) for each in value)
+        return [Link(text) for text in dict.fromkeys(map(str, value))] if fits else None
+    if type(value) in (bool, str):
+        return value  # type: ignore[no-any-return]
+    if type(value) in (int, float):
+        return as_rating(value) if type(value) is float or float(value) == value else str(value)
+    moment = _as_date(value)
+    if isinstance(moment, datetime) and (utc := checks.as_datetime(moment)):
+        return utc.replace(tzinfo=None).isoformat(timespec="seconds")
+    return moment.isoformat() if moment else None
 
 
 def as_whole(value: Any) -> int | None:
@@ -48,7 +79,8 @@ def as_seconds(value: Any) -> int | None:
     moment = _as_date(value)
     if type(moment) is date:
         moment = datetime.combine(moment, time())
-    return checks.timestamp(moment) if moment else None
+    utc = checks.as_datetime(moment)
+    return math.floor(utc.timestamp()) if utc else None
 
 
 def _as_date(value: Any) -> date | None:
@@ -110,6 +142,40 @@ def _external_id_like(text: str, example: Any) -> Any:
     return _number_like(int(text), example)
 
 
+def attribute_like(name: str, value: Value, example: Any) -> Any:
+    """A value in the type of another program's property. One that cannot have it is refused."""
+    given = [value] if isinstance(value, str | float | int) else [x.node for x in value or ()]
+    if not given:
+        return None
+    if isinstance(example, list):
+        return [_id_like(_text_of(each), next(iter(example), "")) for each in given]
+    if len(given) > 1 or (written := _one_like(given[0], example)) is None:
+        raise InputError(
+            f"This graph's values of {name!r} are like {as_attribute(example)!r}, and"
+            f" {given[0] if len(given) == 1 else given!r} is of another type.",
+            "attributes",
+        )
+    return written
+
+
+def _one_like(value: str | float, example: Any) -> Any:
+    if isinstance(example, bool):
+        return value if isinstance(value, bool) else None
+    if isinstance(example, int | float):
+        number = as_rating(value)
+        return None if number is None else _number_like(number, example)
+    if isinstance(example, str):
+        return _text_of(value)
+    moment = checks.as_datetime(value)
+    return moment and _date_like(moment, example)
+
+
+def _text_of(value: str | float) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value if isinstance(value, str) else str(_number_like(value, ""))
+
+
 class Codec(NamedTuple):
     """How to read a stored value, and how to write one in the type of a stored example."""
 
@@ -119,21 +185,11 @@ class Codec(NamedTuple):
 
 TEXT, FLAG = Codec(as_text), Codec(lambda value: value)
 ID, EXTERNAL_ID = Codec(as_text, _id_like), Codec(as_text, _external_id_like)
-RATING = Codec(as_rating, _number_like)
+NUMBER, ATTRIBUTE = Codec(as_rating, _number_like), Codec(as_attribute)
 TIME, YEAR = Codec(as_seconds, _time_like), Codec(as_year, _year_like)
 
 
-def counted_edges(edges: Iterable[Sequence[Any]]) -> dict[str, Edge]:
-    """One user's edges by item. Among parallel edges, prefer rated, then newer, then higher."""
-    counted: dict[str, Edge] = {}
-    for stored_id, rating, when in edges:
-        if stored_id is not None:
-            item, edge = str(stored_id), (as_rating(rating), as_seconds(when))
-            counted[item] = max(counted[item], edge, key=_precedence) if item in counted else edge
-    return counted
-
-
-def _precedence(edge: Edge) -> tuple[bool, int, float]:
-    rating, when = edge
-    seconds = NO_TIME if when is None or when > latest_time() else when
-    return rating is not None, seconds, rating or 0
+def counted_edge(edges: Iterable[Edge]) -> Edge:
+    """Of a user's parallel ratings of an item, the newest counts, and then the highest."""
+    latest = latest_time()
+    return max(edges, key=lambda e: (NO_TIME if e[1] is None or e[1] > latest else e[1], e[0]))

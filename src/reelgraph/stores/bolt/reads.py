@@ -1,26 +1,57 @@
 """The small reads that keep a snapshot up to date with a remote database."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from reelgraph.domain.changes import PutItem
-from reelgraph.domain.records import Credit, CreditJob
+from reelgraph.domain.changes import Record
+from reelgraph.domain.events import INTERACTION
+from reelgraph.stores.bolt import properties as values
 from reelgraph.stores.bolt.connection import Run
-from reelgraph.stores.bolt.mapping import GraphMapping, forms_of
+from reelgraph.stores.bolt.mapping import GraphMapping, forms_of, quote
 from reelgraph.stores.bolt.metadata import FIELDS, Metadata
-from reelgraph.stores.bolt.properties import Edge, as_text, as_whole, as_year, counted_edges
+from reelgraph.stores.bolt.properties import Edge, as_rating, as_seconds, as_text, counted_edge
 
-Kind: TypeAlias = Literal["user", "item", "person", "genre"]
+Kind: TypeAlias = Literal["user", "item"]
 
-EDGES = "collect([m.<item_id>, r.<rating_property>, r.<timestamp_property>])"
-ITEM_FIELDS = "[m.<item_id>, m.<item_title>, m.<item_year>, m.imdbId, m.tmdbId, m.hidden = true]"
-JOB_TYPES: dict[CreditJob, str] = {"actor": "<actor_type>", "director": "<director_type>"}
+
+class FeedbackQuery(NamedTuple):
+    """Cypher for the ratings and events `r` of a user with the items `m`.
+
+    `edge` matches them. Each is either a `rating` or an `event`, and null as the other: a list
+    with the columns of a dataset's table, less the user.
+    """
+
+    edge: str
+    rating: str
+    event: str
+    parameters: dict[str, Any]
+
+    @classmethod
+    def of(cls, mapping: GraphMapping) -> "FeedbackQuery":
+        edges = mapping.event_edges
+        is_rating = "type(r) = $edge_types[0] AND r.<rating_property> IS NOT NULL"
+        rating = "[m.<item_id>, r.<rating_property>, r.<timestamp_property>]"
+        cases = (
+            f"WHEN type(r) = $edge_types[{at}] THEN [m.<item_id>,"
+            f" {f'$events[{at}]' if event else 'r.type'},"
+            f" {', '.join(f'r.{quote(name)}' for name in edge[1:])}]"
+            for at, (event, edge) in enumerate(edges.items())
+        )
+        return cls(
+            f"-[r:{'|'.join(quote(edge.type) for edge in edges.values())}]->(m:<item_label>)",
+            f"CASE WHEN {is_rating} THEN {rating} END",
+            f"CASE WHEN {is_rating} THEN null {' '.join(cases)} END",
+            {"edge_types": [edge.type for edge in edges.values()], "events": list(edges)},
+        )
 
 
 class StoredUser(NamedTuple):
+    """`has_parallel_edges` says that they have several ratings of one item."""
+
     name: str | None
-    edges: dict[str, Edge]
+    ratings: dict[str, Edge]
+    events: list[Record]
     has_parallel_edges: bool
 
 
@@ -38,27 +69,67 @@ def probe(
     """Read these users. With `count`, count the items. With `node`, read the metadata node."""
     items = "MATCH (item:<item_label>) WITH count(item)" if count else "WITH null"
     match_node = f"OPTIONAL MATCH (meta:Reelgraph {{id: $id}}) WITH {FIELDS}"
+    edge, rating, event, parameters = FeedbackQuery.of(mapping)
     rows = run(
         f"""{items} AS items {match_node if node else "WITH null"} AS fields, items
         UNWIND $users AS wanted
         OPTIONAL MATCH (u:<user_label> {{<user_id>: wanted}})
-        OPTIONAL MATCH (u)-[r:<rating_type>]->(m:<item_label>)
-        RETURN items, fields, u.<user_id> AS asker, u.<user_name>, {EDGES}""",
+        OPTIONAL MATCH (u){edge}
+        RETURN items, fields, u.<user_id> AS asker, u.<user_name>,
+            collect({rating}) AS ratings, collect({event}) AS events""",
         id=mapping.pattern,
         # Unwinding an empty list would leave no row for the metadata. A blank id matches no user.
         users=forms_of(users) or [""],
+        **parameters,
     )
-    names = {}
-    edges: dict[str, list[Any]] = defaultdict(list)
-    for item_count, fields, user, name, rated in rows:  # noqa: B007
+    found: dict[str, tuple[Any, list[Any], list[Any]]] = {}
+    for item_count, fields, user, name, ratings, events in rows:  # noqa: B007
         if user is not None and str(user) in users:
-            names[str(user)] = as_text(name)
-            edges[str(user)] += [edge for edge in rated if edge[0] is not None]
-    found = {}
-    for user, name in names.items():
-        counted = counted_edges(edges[user])
-        found[user] = StoredUser(name, counted, len(counted) < len(edges[user]))
-    return Probe(Metadata.of(fields), item_count, found)
+            # An id may be stored both as text and as a number.
+            _, more_ratings, more_events = found.get(str(user), (None, [], []))
+            found[str(user)] = name, ratings + more_ratings, events + more_events
+    stored = {user: _stored_user(user, *parts) for user, parts in found.items()}
+    return Probe(Metadata.of(fields), item_count, stored)
+
+
+def as_record(user: str, row: Sequence[Any]) -> Record:
+    """From a `FeedbackQuery.event`."""
+    item, event, value, when, session, event_id = row
+    parts = values.as_event_type(event), values.as_amount(value), as_seconds(when)
+    return Record(user, str(item), *parts, as_text(session), as_text(event_id))
+
+
+def unrated(row: Sequence[Any]) -> list[Any]:
+    """The event that a `FeedbackQuery.rating` stands for, if its rating is no number."""
+    return [row[0], INTERACTION, None, row[2], None, None]
+
+
+def _stored_user(user: str, name: Any, rated: Iterable[Any], events: list[Any]) -> StoredUser:
+    ratings: dict[str, Edge] = {}
+    parallel = False
+    for row in rated:
+        if (rating := as_rating(row[1])) is None:
+            events.append(unrated(row))
+        elif row[0] is not None:
+            item, edge = str(row[0]), (rating, as_seconds(row[2]))
+            parallel |= item in ratings
+            ratings[item] = counted_edge([ratings[item], edge]) if item in ratings else edge
+    records = {as_record(user, row) for row in events if row[0] is not None}
+    return StoredUser(as_text(name), ratings, _one_for_each_id(records), parallel)
+
+
+def _one_for_each_id(records: Collection[Record]) -> list[Record]:
+    """Where another program gave several events one id, keep the one that a dataset would."""
+    by_id = defaultdict(list)
+    for record in records:
+        by_id[record.id].append(record)
+
+    def order(record: Record) -> list[Any]:
+        parts = record.item, record.timestamp, record.event, record.value, record.session
+        return [(part is not None, part) for part in parts]
+
+    kept = by_id.pop(None, [])
+    return kept + [min(same, key=order) if same[1:] else same[0] for same in by_id.values()]
 
 
 def stored_ids(run: Run, kind: Kind, ids: Collection[str] | None = None) -> dict[str, Any]:
@@ -74,36 +145,11 @@ def stored_ids(run: Run, kind: Kind, ids: Collection[str] | None = None) -> dict
     return {str(stored): stored for (found,) in rows for stored in found}
 
 
-def describe_items(run: Run, items: Collection[str]) -> list[tuple[PutItem, bool]]:
-    """Those of the items that exist, each with whether it is hidden."""
-    ids = forms_of(items)
-    each = "UNWIND $ids AS wanted MATCH (m:<item_label> {<item_id>: wanted})"
-    genres, credits = defaultdict(set), defaultdict(list)
-    for item, genre in run(
-        f"{each}-[:<genre_type>]->(g:<genre_label>) RETURN m.<item_id>, g.<genre_name>", ids=ids
-    ):
-        if genre is not None:
-            genres[str(item)].add(str(genre))
-    for job, edge_type in JOB_TYPES.items():
-        for item, person, name, role, billing in run(
-            f"""{each}<-[c:{edge_type}]-(p:<person_label>) WHERE p.<person_id> IS NOT NULL
-            RETURN m.<item_id>, p.<person_id> AS person, p.<person_name>, c.role, c.billing""",
-            ids=ids,
-        ):
-            credit = Credit(str(person), str(person if name is None else name), job, as_text(role))
-            place = as_whole(billing)
-            credits[str(item)].append((place is None, place or 0, credit.person, credit))
-    described = []
-    for (fields,) in run(f"{each} RETURN {ITEM_FIELDS}", ids=ids):
-        stored, title, year, imdb, tmdb, hidden = fields
-        item = str(stored)
-        billed = [entry[-1] for entry in sorted(credits[item], key=lambda entry: entry[:-1])]
-        about = as_text(title), as_year(year), sorted(genres[item]), billed
-        described.append((PutItem(item, *about, as_text(imdb), as_text(tmdb)), bool(hidden)))
-    return described
-
-
 def counts(run: Run) -> list[int]:
     """Count users, items, ratings and all edges. Neo4j answers these without a scan."""
     patterns = ("(x:<user_label>)", "(x:<item_label>)", "()-[x:<rating_type>]->()", "()-[x]->()")
     return [next(run(f"MATCH {pattern} RETURN count(x)"))[0] for pattern in patterns]
+
+
+def any_match(run: Run, pattern: str, **parameters: Any) -> bool:
+    return bool(list(run(f"MATCH {pattern} RETURN 1 LIMIT 1", **parameters)))
