@@ -235,10 +235,11 @@ class User(NamedTuple):
 class Reason(NamedTuple):
     """One part of a score.
 
-    `kind` is "user", "item", "popularity", "remainder", or the name of a relation. `source` is the
-    id of a similar user, of one of my items, or of a linked node.
+    `kind` is "user", "item", "trend", "repeat", "popularity", "remainder", or the name of a
+    relation. `source` is the id of a similar user, of one of my items, or of a linked node.
     `rating` is that user's rating of the item explained, or my rating of the source item.
     `weight` is the source's own: for a user, the correlation or distance.
+    `count` is the number of people or times that the text gives.
     """
 
     kind: str
@@ -248,6 +249,7 @@ class Reason(NamedTuple):
     text: str
     weight: float | None = None
     rating: float | None = None
+    count: int | None = None
 
 
 class Explanation(NamedTuple):

@@ -1,5 +1,7 @@
 """Which scale some ratings are on. Imports and single ratings follow the same rules."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -63,3 +65,16 @@ def _numbers(*parts: ArrayLike) -> np.ndarray:
     ratings = np.concatenate([np.asarray(part, np.float64) for part in parts])
     missing = np.isnan(ratings)
     return ratings[~missing] if missing.any() else ratings
+
+
+# Two stars of five speak against an item, and two and a half are faint praise.
+NEUTRAL_STARS = 2.25
+
+
+@lru_cache(maxsize=16)
+def liking_range(scale: Scale) -> tuple[float, float]:
+    """The ratings at which liking is 0 and 1. It is linear between them, and negative below.
+
+    No amount is a dislike, so there liking runs from a half to 1.
+    """
+    return scale.from_stars(-5 if scale.counts_amounts else NEUTRAL_STARS), scale.high

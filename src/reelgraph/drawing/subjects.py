@@ -91,7 +91,7 @@ def explanation(
         subgraph = Subgraph(caption, [me, item._replace(column=3)], [])
         _add_paths(snapshot, history, method.cutoff(snapshot, history), found, subgraph)
         return subgraph
-    if [reason.kind for reason in found.reasons] == ["popularity"]:
+    if len(found.reasons) == 1 and found.reasons[0].source is None:
         crowd = Node("group", None, found.reasons[0].text.rstrip("."), 1)
         subgraph = Subgraph(caption, [crowd, item], [])
         subgraph.join(0, 1, "adds", found.score, 1.0)
@@ -113,7 +113,7 @@ def _add_reason(
     snapshot: Snapshot, subgraph: Subgraph, method: Method, reason: Reason, strength: float
 ) -> None:
     kind, source, name, share = reason[:4]
-    if kind == "popularity" or kind == "remainder":
+    if source is None:
         node = subgraph.add(Node("group", None, reason.text.rstrip("."), 1))
     elif kind == "user":
         node = subgraph.add(Node(kind, source, str(name), 1, f"adds {number(share)}"))

@@ -24,7 +24,7 @@ class Configurable(ABC):
 @dataclasses.dataclass(frozen=True)
 class Method(Configurable):
     summary: ClassVar[str]
-    # Whether it reads an item table, which is as old as the last refresh.
+    # Whether it reads something learned, such as an item table, that is as old as the last refresh.
     learned: ClassVar[bool] = False
     # The values that tuning tries, by option.
     grid: ClassVar[dict[str, tuple[object, ...]]] = {}

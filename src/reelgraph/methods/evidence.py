@@ -11,8 +11,9 @@ from reelgraph.snapshot.rows import Rows
 
 # What a source is, and what its weight means: users have a correlation or a distance, my items
 # have paths or a likeness to the item, features are shared with it, and popularity has no source.
+# Nor have a trend and a repeat, which have a number of days as their weight and a count as value.
 Relation: TypeAlias = Literal[
-    "correlation", "distance", "paths", "likeness", "feature", "popularity"
+    "correlation", "distance", "paths", "likeness", "feature", "popularity", "trend", "repeat"
 ]
 # Items, in no order, and their scores.
 Candidates: TypeAlias = tuple[Indexes, Floats]
@@ -52,6 +53,8 @@ class Evidence:
 
     lowest_first = False
     above = -math.inf
+    # Whether a list holds the user's own items without being asked to.
+    lists_own_items = False
 
     def __init__(self, spread: Spread, above: float = -math.inf) -> None:
         self.spread = spread

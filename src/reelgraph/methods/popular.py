@@ -1,4 +1,4 @@
-"""Items by their number of raters: the baseline of evaluations, and part of the padding."""
+"""Items by their number of raters: a baseline of evaluations."""
 
 from dataclasses import dataclass
 

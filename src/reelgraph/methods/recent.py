@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from reelgraph.domain.scales import liking_range
 from reelgraph.methods.kernels.edges import new_pairs
-from reelgraph.methods.timelines import liking_range
 from reelgraph.methods.walk import WINDOW
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.history import likings

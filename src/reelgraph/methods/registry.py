@@ -9,6 +9,7 @@ from reelgraph.domain import checks
 from reelgraph.domain.errors import InputError, suggest
 from reelgraph.domain.limits import Limits
 from reelgraph.domain.records import Settings
+from reelgraph.methods.again import Again
 from reelgraph.methods.base import Configurable, Method
 from reelgraph.methods.blend import Blend
 from reelgraph.methods.classic.neighbors import (
@@ -24,6 +25,7 @@ from reelgraph.methods.cooccurrence import ItemKnn, RP3Beta
 from reelgraph.methods.ease import Ease
 from reelgraph.methods.popular import Popular
 from reelgraph.methods.shared import Shared
+from reelgraph.methods.trending import Trending
 from reelgraph.methods.walk import Walk
 from reelgraph.snapshot import Snapshot, TableSpec
 from reelgraph.snapshot.history import History
@@ -41,6 +43,8 @@ _ALL: tuple[type[Method], ...] = (
     Pearson,
     Closest,
     Popular,
+    Trending,
+    Again,
     Avoid,
 )
 METHODS: Mapping[str, type[Method]] = {method.name: method for method in _ALL}

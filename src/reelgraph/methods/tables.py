@@ -5,12 +5,12 @@ from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 from reelgraph.domain.records import latest_time
+from reelgraph.domain.scales import liking_range
 from reelgraph.methods.base import Method
 from reelgraph.methods.evidence import Candidates, Evidence, Part, Spread
 from reelgraph.methods.kernels.edges import weigh_histories, weigh_sources
 from reelgraph.methods.options import option
 from reelgraph.methods.table_builder import Learner, build
-from reelgraph.methods.timelines import liking_range
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
 from reelgraph.snapshot import Snapshot, TableSpec
 from reelgraph.snapshot.history import History, likings

@@ -3,30 +3,18 @@
 Nothing here depends on the order of ids, except to settle exact ties.
 """
 
-from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 
-from reelgraph.domain.records import MIN_TIMESTAMP, Scale
+from reelgraph.domain.records import MIN_TIMESTAMP
+from reelgraph.domain.scales import liking_range
 from reelgraph.methods.kernels.edges import Pairing, Timelines, pair_rows
 from reelgraph.methods.table_builder import filled, in_threads
 from reelgraph.runtime.compiler import Array, Indexes, Mask
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.history import likings
 from reelgraph.snapshot.rows import Rows
-
-# Two stars of five speak against an item, and two and a half are faint praise.
-NEUTRAL_STARS = 2.25
-
-
-@lru_cache(maxsize=16)
-def liking_range(scale: Scale) -> tuple[float, float]:
-    """The ratings at which liking is 0 and 1. It is linear between them, and negative below.
-
-    No amount is a dislike, so there liking runs from a half to 1.
-    """
-    return scale.from_stars(-5 if scale.counts_amounts else NEUTRAL_STARS), scale.high
 
 
 def learning_weights(snapshot: Snapshot, entries: Array) -> Array:

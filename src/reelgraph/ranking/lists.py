@@ -19,6 +19,7 @@ from reelgraph.methods.popular import Popular
 from reelgraph.methods.recent import recent_pairs
 from reelgraph.methods.registry import METHODS, choose
 from reelgraph.methods.tables import HistoryMethod, TableMethod
+from reelgraph.methods.trending import Trending
 from reelgraph.ranking.conditions import factors_of, read_boosts
 from reelgraph.ranking.rank import Padded, Ranked, rank
 from reelgraph.ranking.reasons import explain
@@ -60,7 +61,7 @@ def _why_filled(history: History, request: Request) -> str:
         return "Little or nothing leads to the candidates that are marked `fallback`."
     if not len(history.items):
         return "Nothing is known of this taste yet, so these are what others choose."
-    return "The history leads to few other items, so related or popular ones fill the list."
+    return "The history leads to few other items, so related or trending ones fill the list."
 
 
 def similar(
@@ -164,7 +165,7 @@ def why_empty(snapshot: Snapshot, history: History, method: Method, request: Req
         return "The list ends before this page. Lower `offset`."
     if rank(snapshot, history, evidence, unfiltered).items.size:
         return "The filters leave nothing. Loosen one of them."
-    if not len(history.items) and not isinstance(method, Popular):
+    if not len(history.items) and not isinstance(method, Popular | Trending):
         return "There are no ratings to go by. Rate a few items first."
     return method.why_empty(snapshot, history)
 
@@ -180,6 +181,7 @@ def warm_up(snapshot: Snapshot) -> None:
     snapshot = replay(snapshot, [Record("", items[0], INTERACTION), *rates])
     snapshot = replace(snapshot, recent=recent_pairs(snapshot))
     history = snapshot.ratings.of(snapshot.user_index(""))
-    for name in (None, *(name for name, method in METHODS.items() if not method.learned)):
+    for name in (None, *METHODS):
         method = choose(name, {}, snapshot.settings)
-        recommend(snapshot, history, method, Request(), not name, why=True)
+        if not (name and method.table_spec()):
+            recommend(snapshot, history, method, Request(), not name, why=True)

@@ -8,8 +8,8 @@ from reelgraph.methods.base import Method
 from reelgraph.methods.content import Content
 from reelgraph.methods.evidence import Candidates, Evidence, Part
 from reelgraph.methods.kernels.scores import PRECISION, best, best_for_each, clear, raise_to
-from reelgraph.methods.popular import Popular
 from reelgraph.methods.tables import TableEvidence
+from reelgraph.methods.trending import Trending
 from reelgraph.ranking.conditions import factors_of
 from reelgraph.ranking.request import Request
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
@@ -21,7 +21,7 @@ from reelgraph.snapshot.rows import Rows
 # Variety reorders this many of the best items, whatever the page, so that pages never overlap.
 VARIETY_POOL = 100
 # What fills a short list, each with its share of the score.
-_PADDING = ((Content(), 0.98), (Popular(), 0.02))
+_PADDING = ((Content(), 0.98), (Trending(), 0.02))
 
 
 class Ranked(NamedTuple):
@@ -46,6 +46,8 @@ def rank(
 ) -> Ranked:
     """With `pad`, or where the evidence has a floor, a short or weak list is `Padded`."""
     notes: list[str] = []
+    if evidence.lists_own_items:
+        request = request._replace(include_rated=True)
     allowed = request.allowed(snapshot, history, notes)
     end = request.offset + request.n
     wanted = max(end, VARIETY_POOL) if request.variety else end
@@ -150,7 +152,7 @@ def _rank_together(
 
 
 class Padded(Evidence):
-    """A method's evidence, filled up with items like the history's and, with `pad`, popular ones.
+    """A method's evidence, filled up with items like the history's and, with `pad`, trending ones.
 
     Padding scores no more than the evidence's floor or, if it has none, than its weakest score.
     An item takes the higher of its two scores, and is then marked in `is_fallback`. So all scores
@@ -174,6 +176,10 @@ class Padded(Evidence):
         self.is_fallback = raise_to(self._scores, items, own, evidence.opposed(everything))
         self._evidence, self._padding = evidence, sum(terms[1:], terms[0])
         self.lowest_first, self.above = evidence.lowest_first, evidence.above
+        if self.above == 0:
+            # A score of the method's that rounds to 0 is none, but so faint a trend still pads.
+            self._scores[~self.is_fallback & (abs(self._scores) < 1 / PRECISION)] = np.nan
+            self.above = -1 / PRECISION
 
     def candidates(self, allowed: Mask, wanted: int) -> Candidates:
         items = np.flatnonzero(allowed & (self._scores == self._scores))

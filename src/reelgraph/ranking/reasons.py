@@ -17,7 +17,12 @@ _NAMED_IN_SUMMARY = 3
 # A summary leaves out an item that adds less than this share of what the first does.
 _WORTH_NAMING = 0.2
 # The kinds of reason that are no relation. One with such a name gives reasons of the kind "link".
-_OWN_KINDS = ("user", "item", "popularity", "remainder")
+_OWN_KINDS = ("user", "item", "trend", "repeat", "popularity", "remainder")
+_PERIODS = {1: "today", 7: "in the last week", 30: "in the last month", 365: "in the last year"}
+# By the days between two choices.
+_RHYTHMS = {1: "daily", 7: "weekly", 30: "monthly", 365: "yearly"}
+# One gap makes no rhythm.
+_LEAST_FOR_RHYTHM = 3
 
 
 def explain(
@@ -94,7 +99,36 @@ def _reason(snapshot: Snapshot, history: History, part: Part, place: int) -> Rea
             kind = "link" if relation in _OWN_KINDS else relation
             return Reason(kind, feature, name, share, text, weight)
         case "popularity":
-            return Reason("popularity", None, None, share, f"{_count(value, 'user')} rated it.")
+            text = f"{_count(value, 'user')} rated it."
+            return Reason("popularity", None, None, share, text, count=int(value))
+        case "trend":
+            kind = "trend" if weight in _PERIODS else "popularity"
+            return Reason(kind, None, None, share, _trend(value, weight), count=int(value))
+        case "repeat":
+            return Reason("repeat", None, None, share, _repeat(value, weight), count=int(value))
+
+
+def _trend(people: float, days: float) -> str:
+    """One person is not called a trend."""
+    if days not in _PERIODS:
+        return f"{_people(people)} chose it."
+    period = _PERIODS[int(days)]
+    if people == 1:
+        return f"1 person chose it {period}."
+    return f"Trending: {_people(people)} {period}."
+
+
+def _repeat(times: float, gap: float) -> str:
+    """`gap` is the mean number of days between two times, or NaN."""
+    chosen = "You chose this " + {1: "once", 2: "twice"}.get(int(times), f"{times:,.0f} times")
+    if times < _LEAST_FOR_RHYTHM or math.isnan(gap):
+        return f"{chosen}."
+    for days, unit in ((365, "year"), (30, "month"), (7, "week"), (1, "day")):
+        if gap >= 0.8 * days and (number := round(gap / days)) > 1:
+            return f"{chosen}, about every {number} {unit}s."
+        if gap >= 0.8 * days:
+            return f"{chosen}, about {_RHYTHMS[days]}."
+    return f"{chosen}, about daily."
 
 
 def _my_rating(history: History, item: int) -> float | None:
@@ -128,7 +162,9 @@ def _summary(
     leading = [reason for reason in reasons if reason.contribution * score >= 0] or reasons
     first = leading[0]
     if first.kind == "popularity":
-        return f"Popular: {first.text}"
+        return f"Popular: {first.text}" if first.count != 1 else first.text
+    if first.kind in ("trend", "repeat"):
+        return first.text
     if first.kind == "user":
         taste = "opposite" if (first.weight or 0) < 0 else "similar"
         ratings = next(p.values for p in parts if p.relation in ("correlation", "distance"))
@@ -173,6 +209,10 @@ def _because(snapshot: Snapshot, reasons: list[Reason], score: float) -> str:
 
 def _count(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
+
+
+def _people(number: float) -> str:
+    return "1 person" if number == 1 else f"{number:,.0f} people"
 
 
 def _join(phrases: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from reelgraph.domain.dataset import HAS_VALUE, Dataset, categories
 from reelgraph.domain.profile import relations_of
 from reelgraph.domain.records import NO_TIME
 from reelgraph.runtime.compiler import Array
-from reelgraph.snapshot import Arrays, flatten
+from reelgraph.snapshot import Arrays, Projection, Snapshot, flatten
 from reelgraph.snapshot.columns import Kind
 from reelgraph.snapshot.history import (
     EVENT,
@@ -26,6 +26,7 @@ from reelgraph.snapshot.matrix import codes_of, levels_of, transposed
 from reelgraph.snapshot.ratings import EventLog
 from reelgraph.snapshot.rows import Rows, empty_rows
 from reelgraph.snapshot.texts import pack
+from reelgraph.snapshot.trend import tally_arrays
 
 
 def project(dataset: Dataset) -> Arrays:
@@ -41,7 +42,7 @@ def project(dataset: Dataset) -> Arrays:
     types = [*categories(dataset.events["event"]), *STAND_IN_TYPES]
     kinds, columns = _columns(dataset)
     described = {"settings": dataset.settings.entries(), "types": types, "columns": kinds}
-    return {
+    arrays = {
         **{name: pack(column.to_list()) for name, column in texts.items()},
         "years": _array(items["year"].fill_null(0).cast(pl.Int32)),
         "visible": _array(~items["hidden"].fill_null(False)),
@@ -51,6 +52,7 @@ def project(dataset: Dataset) -> Arrays:
         **_links(dataset),
         **columns,
     }
+    return arrays | tally_arrays(Snapshot.on(Projection(arrays)))
 
 
 def _array(column: pl.Series) -> Array:

@@ -20,7 +20,7 @@ Origin = TypeVar("Origin")
 
 _NOT_DERIVED = ([".lock"], [".erase"])
 # Raise the last number when the arrays or a fit change between releases, so that none is reused.
-_CODE_VERSION = f"{__version__}.2"
+_CODE_VERSION = f"{__version__}.3"
 
 
 class Cache(ABC, Generic[Origin]):
