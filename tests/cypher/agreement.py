@@ -84,7 +84,10 @@ def assert_shown_agrees(graph, *arguments, **keywords):
 
 
 def awkward():
-    """Few levels make many ties; tenths make rounding noise. Some edges have no rating."""
+    """Few levels make many ties; tenths make rounding noise. Some edges have no rating.
+
+    Every third user has events too, on rated items and on others.
+    """
     chance = random.Random(3)
     users, items = [*ODD_IDS, *map(str, range(8, 20))], [*ODD_IDS, *map(str, range(95, 105))]
     levels = [-5, -2.1, 0, 0, 0.1, 1, 3.7, 3.7, 5, None]
@@ -102,8 +105,16 @@ def awkward():
         "twin 2": rated["10"],
         "alone": {"obscure": 5},
     }
+    types = ["interaction", "interaction", "view", "purchase", "return", "dismiss", "impression"]
+    events = [
+        (user, item, chance.choice(types), chance.choice([None, 2, -1]), chance.randint(1, 9))
+        for user in users[::3]
+        for item in chance.sample(items, 5) * 2
+    ]
     return dataset(
         Scale(-5, 5),
+        events=events,
+        attributes=[(item, "price", None, at) for at, item in enumerate(items)],
         users=[("nothing yet",), ("7", "Seven")],
         items=[
             (item, f"Film {item}", 1990 + at, None, None, at % 9 == 4)

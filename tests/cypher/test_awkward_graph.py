@@ -27,6 +27,13 @@ FILTERS = [
     {"n": 2, "person": "Pat", "min_year": 1995, "max_year": 2012, "offset": 1},
     {"exclude": ODD_IDS[::3], "include_rated": True},
     {"hide_avoided": True},
+    {"where": ["price>=4", "genre!=War"]},
+]
+RULES = [
+    {"n": 2, "boost": {"price>20": 9}},
+    {"n": 3, "offset": 1, "boost": {"genre=Drama": 0.1}, "where": ["price<24"]},
+    {"among": ODD_IDS},
+    {"among": []},
 ]
 
 
@@ -81,6 +88,38 @@ def test_shown_cypher_finds_the_neighbors(graph, method):
 
 def test_shown_cypher_says_that_it_leaves_variety_out(graph):
     assert graph.show_cypher("10", method="paths", variety=0.5).startswith("// Variety is not")
+
+
+@pytest.mark.parametrize("include_rated", [False, True])
+@pytest.mark.parametrize("method", METHODS, ids=label)
+def test_shown_cypher_leaves_out_what_events_have_seen_or_dismissed(graph, method, include_rated):
+    for user in awkward().events["user"].unique().sort():
+        assert_shown_agrees(graph, user, 50, **eased(method), include_rated=include_rated)
+
+
+@pytest.mark.parametrize("method", METHODS, ids=label)
+def test_boosts_and_candidates_agree(graph, method):
+    for user in ("10", "7", "Z"):
+        for rules in RULES:
+            assert_agree(graph.recommend, user, **eased(method), **rules, why=True)
+
+
+def test_shown_cypher_names_what_follows_it(graph):
+    shown = graph.show_cypher("10", method="paths", boost={"price>20": 9}, among=ODD_IDS)
+    assert [line.split()[1] for line in shown.splitlines()[:2]] == ["Boosts", "The"]
+    scored = graph.recommend("10", method="paths", among=ODD_IDS)
+    assert [row["item"] for row in graph.cypher(shown)] == [x.item for x in scored if x.score > 0]
+
+
+def test_a_visit_with_events_agrees(graph):
+    visit = [{"item": item, "rating": x} for item, x in VISIT.items() if x is not None]
+    listed = graph.recommend(history=visit, method="paths")
+    visit += [
+        {"item": listed[0].item, "event": "dismiss"},
+        {"item": listed[1].item, "event": "view"},
+    ]
+    assert assert_agree(graph.recommend, history=visit, method="paths")[0] == listed[2]
+    assert_shown_agrees(graph, history=visit, method="paths")
 
 
 def test_a_classic_default_is_padded_as_usual(graph):

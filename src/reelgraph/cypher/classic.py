@@ -19,7 +19,7 @@ from reelgraph.methods.kernels.scores import PRECISION
 from reelgraph.ranking.request import Request
 from reelgraph.runtime.compiler import Indexes, Mask
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.history import History
 
 CLASSIC = (Closest, Paths, Pearson, Avoid)
 # A visitor has no node, so each use of `me` in the files becomes a use of a parameter.
@@ -29,10 +29,17 @@ _FOR_A_VISITOR = {
         "UNWIND $ratings AS mine\nMATCH (movie:Movie {id: mine.item})"
     ),
     r"me, avg\(r\.rating\)": "avg(mine.value)",
-    r"CASE WHEN mine\.rating > threshold": "CASE WHEN movie.id IN $liked",
-    r"mine IS NULL": "NOT movie.id IN $seen",
+    r", (count\(mine\) AS )?my_edges|, max\(mine\.rating\) AS my_rating": "",
+    r"CASE WHEN my_rating > threshold": "CASE WHEN movie.id IN $liked",
+    r"my_edges = 0": "NOT movie.id IN $seen",
     r"mine\.rating": "mine.value",
-    r"\bme, |, mine(?![.\w])|other\.id <> me\.id AND ": "",
+    r"\bme, |other\.id <> me\.id AND ": "",
+}
+# What a request asks for that its query does not do.
+_AFTERWARDS = {
+    "boost": "Boosts are not part of this query: Reelgraph multiplies all scores before paging.",
+    "is_complete": "The items of `among` that have no score are added by Reelgraph afterwards.",
+    "variety": "Variety is not part of this query: Reelgraph reorders the best rows afterwards.",
 }
 
 
@@ -41,7 +48,7 @@ def items_statement(
 ) -> Statement:
     """Only the page and `include_rated` of the request apply. `filters` are lists of item ids."""
     shared: dict[str, Any] = {"n": request.n, "offset": request.offset, **filters}
-    shared["include_rated"] = bool(request.include_rated)
+    shared["include_rated"] = _keeps_rated(history, request)
     match method:
         case Paths():
             cutoff = method.cutoff(snapshot, history)
@@ -72,12 +79,8 @@ def filtered_statement(
     ids = sorted(snapshot.catalogue.ids.take(np.flatnonzero(mask).tolist()))
     filters = {name: ids} if excluded.any() else {}
     statement = items_statement(snapshot, history, method, request, **filters)
-    if request.variety:
-        remark = (
-            "// Variety is not part of this query: Reelgraph reorders the best rows afterwards."
-        )
-        return statement._replace(text=f"{remark}\n{statement.text}")
-    return statement
+    remarks = [f"// {text}" for field, text in _AFTERWARDS.items() if getattr(request, field)]
+    return statement._replace(text="\n".join([*remarks, statement.text]))
 
 
 def neighbors(
@@ -177,6 +180,13 @@ def _options(method: NeighborMethod, opposite: bool) -> dict[str, int]:
     return {"neighbors": method.neighbors, "min_shared": method.min_shared, "sign": sign}
 
 
+def _keeps_rated(history: History, request: Request) -> bool:
+    """Edges alone do not tell what events add up to. For one who has events, filters do that."""
+    return bool(request.include_rated or len(history.events))
+
+
 def _unfiltered(snapshot: Snapshot, history: History, request: Request) -> Mask:
     """The items that a statement can return when it has no filters."""
-    return Request(include_rated=request.include_rated).allowed(snapshot, history)
+    items = snapshot.catalogue.visible.copy()
+    items[history.items] &= _keeps_rated(history, request)
+    return items

@@ -13,6 +13,7 @@ import ladybug
 import xxhash
 
 from reelgraph.cypher.engine import QueryResult, as_node, as_path, as_relationship
+from reelgraph.cypher.schema import FIXED, Schema, public_names, stored_name
 from reelgraph.cypher.statement import Statement
 from reelgraph.cypher.translation import translate
 from reelgraph.domain.errors import InputError, StoreError
@@ -24,20 +25,6 @@ from reelgraph.version import __version__
 
 if TYPE_CHECKING:
     from reelgraph.domain.dataset import Dataset
-
-SCHEMA = """
-CREATE NODE TABLE User (id STRING PRIMARY KEY, name STRING);
-CREATE NODE TABLE Movie (
-    id STRING PRIMARY KEY, title STRING, year INT64, imdbId STRING, tmdbId STRING, hidden BOOL
-);
-CREATE NODE TABLE Person (id STRING PRIMARY KEY, name STRING);
-CREATE NODE TABLE Genre (name STRING PRIMARY KEY);
-CREATE REL TABLE RATED (FROM User TO Movie, rating DOUBLE, timestamp INT64);
-CREATE REL TABLE TAGGED (FROM User TO Movie, tag STRING, timestamp INT64);
-CREATE REL TABLE IS_GENRE (FROM Movie TO Genre);
-CREATE REL TABLE ACTED_IN (FROM Person TO Movie, role STRING, billing INT64);
-CREATE REL TABLE DIRECTED (FROM Person TO Movie, billing INT64);
-"""
 
 LEAST_MEMORY = 2 << 30
 MEMORY_PER_RATING = 256
@@ -55,13 +42,13 @@ class EmbeddedEngine:
         return statement
 
     def run(self, statement: Statement) -> list[list[Any]]:
-        with self._connection() as connection:
+        with self._connection() as (connection, _):
             return _execute(connection, statement)
 
     def query(self, text: str, parameters: Mapping[str, Any]) -> QueryResult:
-        statement, columns = translate(text, parameters)
         # The query runs in a thread, so that Ctrl-C works. Closing the connection then ends it.
-        with ThreadPoolExecutor(1) as thread, self._connection() as connection:
+        with ThreadPoolExecutor(1) as thread, self._connection() as (connection, schema):
+            statement, columns = translate(text, parameters, schema)
             # A copy that is held in memory cannot be opened read-only.
             connection.execute("BEGIN TRANSACTION READ ONLY")
             running = thread.submit(_execute, connection, statement)
@@ -72,15 +59,16 @@ class EmbeddedEngine:
         return QueryResult(columns, (map(_plain, row) for row in rows))
 
     @contextmanager
-    def _connection(self) -> Iterator[ladybug.Connection]:
+    def _connection(self) -> Iterator[tuple[ladybug.Connection, Schema]]:
         try:
-            with ladybug.Connection(self._copy.current()) as connection:
-                yield connection
+            database, schema = self._copy.current()
+            with ladybug.Connection(database) as connection:
+                yield connection, schema
         except RuntimeError as error:
             if str(error).startswith("Buffer manager exception"):
                 raise StoreError(_OUT_OF_MEMORY) from None
             reason = re.sub(r"^\w+ exception: ", "", str(error)).partition("\n")[0]
-            raise InputError(f"Bad Cypher: {reason}", "query") from None
+            raise InputError(f"Bad Cypher: {public_names(reason)}", "query") from None
 
 
 def _execute(connection: ladybug.Connection, statement: Statement) -> list[list[Any]]:
@@ -97,9 +85,9 @@ def _plain(value: Any) -> Any:
         case {"_NODES": nodes, "_RELS": relationships}:
             return as_path(_plain(nodes), _plain(relationships))
         case {"_LABEL": kind, "_SRC": _}:
-            return as_relationship(kind, _properties(value))
+            return as_relationship(public_names(kind), _properties(value))
         case {"_LABEL": label, "_ID": _}:
-            return as_node([label], _properties(value))
+            return as_node([public_names(label)], _properties(value))
         case dict():
             return {str(key): _plain(part) for key, part in value.items()}
         case list():
@@ -110,7 +98,8 @@ def _plain(value: Any) -> Any:
 
 
 def _properties(element: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in element.items() if key[0] != "_" and value is not None}
+    given = ((key, value) for key, value in element.items() if key[0] != "_" and value is not None)
+    return {public_names(key): value for key, value in given}
 
 
 class EmbeddedCopy:
@@ -123,17 +112,18 @@ class EmbeddedCopy:
     def __init__(self, live: LocalGraph) -> None:
         self._live = live
         self._lock = threading.Lock()
-        self._opened: tuple[str, ladybug.Database] | None = None
+        self._opened: tuple[str, ladybug.Database, Schema] | None = None
         around_forks(self._released)
 
-    def current(self) -> ladybug.Database:
-        """A database that holds every write made before this call."""
+    def current(self) -> tuple[ladybug.Database, Schema]:
+        """A database that holds every write made before this call, and its schema."""
         with without_fork(), self._lock:
             opened = self._opened
             if not opened or opened[0] != self._live.stamp():
                 opened = self._opened = None
-                opened = self._opened = self._open()
-            return opened[1]
+                stamp, database = self._open()
+                opened = self._opened = stamp, database, _schema_of(database)
+            return opened[1:]
 
     @contextmanager
     def _released(self) -> Iterator[None]:
@@ -176,7 +166,9 @@ class EmbeddedCopy:
 
     def _database(self, path: Path | None, read_only: bool = False) -> ladybug.Database:
         # By default LadybugDB reserves 8 TB of address space and 80% of the machine's memory.
-        memory = max(LEAST_MEMORY, MEMORY_PER_RATING * self._live.current().ratings.count)
+        ratings = self._live.current().ratings
+        ratings_and_events = ratings.count + len(ratings.log.events)
+        memory = max(LEAST_MEMORY, MEMORY_PER_RATING * ratings_and_events)
         size = 1 << (memory.bit_length() - 1)
         return ladybug.Database(
             path, read_only=read_only, buffer_pool_size=memory, max_db_size=size
@@ -184,26 +176,25 @@ class EmbeddedCopy:
 
 
 def _load(database: ladybug.Database, dataset: "Dataset") -> None:
-    import polars as pl
+    from reelgraph.cypher.tables import tables_of
 
-    credits = dataset.credits
-    tables = {
-        "User": dataset.users,
-        "Movie": dataset.items,
-        "Person": dataset.people,
-        "Genre": dataset.genres.select("genre").unique(maintain_order=True),
-        "RATED": dataset.ratings.cast({"user": pl.String, "item": pl.String}),
-        "TAGGED": dataset.tags,
-        "IS_GENRE": dataset.genres,
-        "ACTED_IN": credits.filter(job="actor").select("person", "item", "role", "billing"),
-        "DIRECTED": credits.filter(job="director").select("person", "item", "billing"),
-    }
+    tables = []
     with ladybug.Connection(database) as connection:
-        connection.execute(SCHEMA)
-        for name, frame in tables.items():
-            if len(frame):
-                connection.execute(f"COPY {name} FROM $rows", {"rows": frame.to_arrow()})
+        for table, rows in tables_of(dataset):
+            tables.append(table)
+            connection.execute(table.definition())
+            if len(rows):
+                copy = f"COPY {stored_name(table.name)} FROM $rows"
+                connection.execute(copy, {"rows": rows.to_arrow()})
+        connection.execute(f"COMMENT ON TABLE User IS '{Schema(tables).encode()}'")
         connection.execute("CHECKPOINT")
+
+
+def _schema_of(database: ladybug.Database) -> Schema:
+    """A copy carries its schema, so that opening one does not read the store."""
+    query = Statement("CALL show_tables() WHERE name = 'User' RETURN comment", {})
+    with ladybug.Connection(database) as connection:
+        return Schema.decode(_execute(connection, query)[0][0])
 
 
 def _is_sound(path: Path) -> bool:
@@ -219,7 +210,7 @@ def _checksum_file(path: Path) -> Path:
 
 def _checksum(path: Path) -> bytes:
     """The checksum covers the versions and schema too, so no other release's copy is used."""
-    digest = xxhash.xxh3_128(f"{__version__} {ladybug.Database.get_version()} {SCHEMA}".encode())
+    digest = xxhash.xxh3_128(f"{__version__} {ladybug.Database.get_version()} {FIXED}".encode())
     with path.open("rb") as file:
         while block := file.read(1 << 20):
             digest.update(block)

@@ -25,17 +25,10 @@ from reelgraph.cypher.expressions import (
     refuse,
 )
 from reelgraph.cypher.parser import MAX_LENGTH, READ_ONLY, TOO_LARGE, parse
+from reelgraph.cypher.schema import Schema, stored_name
 from reelgraph.cypher.statement import Statement, literal
 from reelgraph.domain.errors import InputError
 
-LABELS = ("User", "Movie", "Person", "Genre")
-TYPES = ("RATED", "TAGGED", "IS_GENRE", "ACTED_IN", "DIRECTED")
-PROPERTIES = {
-    **dict.fromkeys(("id", "name", "title", "imdbId", "tmdbId", "tag", "role"), "text"),
-    **dict.fromkeys(("year", "timestamp", "billing"), "integer"),
-    "rating": "float",
-    "hidden": "boolean",
-}
 MAX_HOPS = 30
 # Beyond these, LadybugDB takes minutes to plan a query, and cannot be interrupted meanwhile.
 MAX_VARIABLES = 200
@@ -46,6 +39,7 @@ _END_OF_LIST = 2**31
 _ELEMENTS = ("node", "relationship")
 _CONSTANTS = {bool: "boolean", str: "text", float: "float", datetime.date: "date"}
 _ARROWS = {"OUTGOING": "-[{}]->", "INCOMING": "<-[{}]-", "BOTH": "-[{}]-"}
+_NULLABLE_PART = {"node": r"\.(?!id\b)", "relationship": r"\."}
 _ACCEPTS_NULL = re.compile(r"\b(Or|OR|NOT|CASE|NULL|coalesce)\b")
 _UNWIND = "UNWIND the list, then filter or aggregate its rows."
 _REFUSED = {
@@ -64,9 +58,11 @@ _REFUSED = {
 }
 
 
-def translate(query: str, parameters: Mapping[str, Any]) -> tuple[Statement, list[str]]:
+def translate(
+    query: str, parameters: Mapping[str, Any], schema: Schema
+) -> tuple[Statement, list[str]]:
     """The statement for LadybugDB, and the names that Neo4j gives its columns."""
-    translator = _Translator(parameters)
+    translator = _Translator(parameters, schema)
     try:
         text, columns = translator.query(parse(query))
     except RecursionError:
@@ -77,9 +73,11 @@ def translate(query: str, parameters: Mapping[str, Any]) -> tuple[Statement, lis
 class _Translator:
     """Every variable gets a new name, since LadybugDB ignores case and has more keywords."""
 
-    def __init__(self, parameters: Mapping[str, Any]) -> None:
+    def __init__(self, parameters: Mapping[str, Any], schema: Schema) -> None:
         self.bound: dict[str, Any] = {}
-        self._parameters = parameters
+        self._parameters, self._schema = parameters, schema
+        # These are the labels or types that a pattern gave to each of its variables.
+        self._tables: dict[str, list[str]] = {}
         self._variables = self._written = 0
         self._matched: set[str] = set()
         self._scope: dict[str, Expression] = {}
@@ -143,7 +141,7 @@ class _Translator:
             refuse("name the path of an OPTIONAL MATCH or subquery", "Name its parts.")
         # LadybugDB joins on the outer values that a condition reads, and a null never joins.
         nullable = [
-            rf"{value.text}\.(?!id\b)" if value.type in _ELEMENTS else rf"{_name(value)}\b"
+            _name(value) + _NULLABLE_PART.get(str(value.type), r"\b")
             for value in self._scope.values()
             if not value.no_nulls
         ]
@@ -193,15 +191,15 @@ class _Translator:
                     text += self._relationship(part, element.text, mode)
                     continue
                 self._matched.add(element.text)
-                labels = _labels(part.labels)
+                labels = self._labels(part.labels)
                 tests += [_has_label(element, labels).text] if labels and known else []
-                text += f"({element.text}{':' + '|'.join(labels) if labels and not known else ''})"
+                text += f"({self._in_tables(element.text, [] if known else labels)})"
             texts.append(text)
         if len(parts) > MAX_PATTERN_PARTS:
             raise InputError(TOO_LARGE, "query")
         for part, element in parts:
             for key, value in part.properties.entries if part.properties else ():
-                tests.append(call("EQ", [_property(element, key), self._value(value)]).text)
+                tests.append(call("EQ", [self._property(element, key), self._value(value)]).text)
             tests += map(self._test, _conjuncts(part.where))
         edges = [(part, element.text) for part, element in parts if element.type != "node"]
         tests += filter(None, (_distinct(*pair) for pair in combinations(edges, 2)))
@@ -212,8 +210,7 @@ class _Translator:
         return ", ".join(texts), [test for test in tests if test not in late], late, names
 
     def _relationship(self, part: Any, name: str, mode: str) -> str:
-        types = _known(part.types or [], TYPES)
-        detail = name + (":" + "|".join(types) if types else "")
+        detail = self._in_tables(name, self._schema.known(part.types or [], "relationship"))
         if part.variable_length:
             if part.properties or part.where:
                 refuse("test the steps of a path", "Write each step as a relationship.")
@@ -225,6 +222,40 @@ class _Translator:
             if part.variable:
                 self._scope[part.variable.this] = Expression(f"rels({name})", ["relationship"])
         return _ARROWS[part.direction.name].format(detail)
+
+    def _in_tables(self, variable: str, names: list[str]) -> str:
+        """The variable of a pattern with its labels or types."""
+        if not names:
+            return variable
+        self._tables[variable] = names
+        return f"{variable}:{'|'.join(map(stored_name, names))}"
+
+    def _labels(self, node: Any) -> list[str]:
+        """The labels of which a node must have one."""
+        if node and len(node.labels) > 1:
+            refuse("match two labels, as each node has one", "For either of them, write :A|B.")
+        return self._schema.known(node.labels or node.expression.split("|"), "node") if node else []
+
+    def _property(self, owner: Expression, key: str) -> Expression:
+        if isinstance(owner.type, dict) and key in owner.type:
+            return Expression(f"struct_extract({owner.text}, {literal(key)})", owner.type[key])
+        if owner.type not in _ELEMENTS:
+            refuse(
+                f"read {key!r} from this value", "Read it from a node, or from a map that has it."
+            )
+        column, kind = self._schema.column(key, owner.type, self._tables.get(owner.text, ()))
+        return Expression(f"{owner.text}.{column}", kind)
+
+    def _public_names(self, value: Expression) -> Expression:
+        """The result of labels() or type(), with the graph's names in place of the tables'."""
+        is_list = isinstance(value.type, list)
+        names = self._schema.names("node" if is_list else "relationship")
+        table = f"list_extract({value.text}, 1)" if is_list else value.text
+        cases = " ".join(
+            f"WHEN '{stored_name(name)}' THEN {literal([name] if is_list else name)}"
+            for name in names
+        )
+        return value._replace(text=f"CASE {table} {cases} END")
 
     def _test(self, node: Any) -> str:
         value = self._value(node)
@@ -339,9 +370,9 @@ class _Translator:
             case ast.Identifier(this=name):
                 raise InputError(f"Bad Cypher: the variable {name!r} is not defined here.", "query")
             case ast.Property():
-                return _property(self._value(node.this), node.name)
+                return self._property(self._value(node.this), node.name)
             case ast.LabelPredicate():
-                return _has_label(self._value(node.this), _labels(node.labels))
+                return _has_label(self._value(node.this), self._labels(node.labels))
             case ast.List():
                 texts, kind = self._alike(node.expressions)
                 return Expression(f"[{', '.join(texts)}]", [kind])
@@ -377,8 +408,8 @@ class _Translator:
             case ast.ListComprehension(where=None, projection=ast.Property(this=owner, name=key)):
                 text, (kind,), _ = self._list(node.source)
                 if kind in _ELEMENTS and repr(owner) == repr(node.variable):
-                    kind = _property(Expression("", kind), key).type
-                    return Expression(f"properties({text}, '{key}')", [kind])
+                    column, kind = self._schema.column(key, kind)
+                    return Expression(f"properties({text}, '{column}')", [kind])
             case ast.Quantifier(name="any" | "all" | "none", source=ast.List(expressions=items)):
                 outer, tests = self._scope, ["true" if node.name == "all" else "false"]
                 for item in list(map(self._value, items)):
@@ -393,7 +424,8 @@ class _Translator:
             case ast.FunctionCall():
                 name = node.name.lower()
                 self._aggregates += AGGREGATES & {name}
-                return call(name, list(map(self._value, node.expressions)), bool(node.distinct))
+                value = call(name, list(map(self._value, node.expressions)), bool(node.distinct))
+                return self._public_names(value) if name in ("labels", "type") else value
             case ast.ListSubscript():
                 return call("ListSubscript", [self._value(node.this), self._value(node.index)])
             case ast.ListSlice():
@@ -494,30 +526,9 @@ def _distinct(*edges: tuple[Any, str]) -> str | None:
     return f"size(list_distinct({ids})) = size({ids})"
 
 
-def _property(owner: Expression, key: str) -> Expression:
-    if isinstance(owner.type, dict) and key in owner.type:
-        return Expression(f"struct_extract({owner.text}, {literal(key)})", owner.type[key])
-    if owner.type not in _ELEMENTS:
-        refuse(f"read {key!r} from this value", "Read it from a node, or from a map that has it.")
-    return Expression(f"{owner.text}.{_known([key], tuple(PROPERTIES))[0]}", PROPERTIES[key])
-
-
-def _labels(node: Any) -> list[str]:
-    """The labels of which a node must have one."""
-    if node and len(node.labels) > 1:
-        refuse("match two labels, as each node has one", "For either of them, write :A|B.")
-    return _known(node.labels or node.expression.split("|"), LABELS) if node else []
-
-
 def _has_label(element: Expression, labels: list[str]) -> Expression:
-    label = call("labels", [element]).text
-    return Expression(f"list_contains({literal(labels)}, list_extract({label}, 1))", "boolean")
-
-
-def _known(names: list[str], known: tuple[str, ...]) -> list[str]:
-    for name in sorted(set(names) - set(known)):
-        refuse(f"find {name!r}", f"Write one of {', '.join(known)}.")
-    return list(dict.fromkeys(names))
+    label, tables = call("labels", [element]).text, literal(list(map(stored_name, labels)))
+    return Expression(f"list_contains({tables}, list_extract({label}, 1))", "boolean")
 
 
 def _name(variable: Expression) -> str:
