@@ -66,7 +66,7 @@ def test_a_new_attribute_is_what_its_value_looks_like(cli, graph):
         "ean": "007",
         "brand": "1984",
         "price": 1234.56,
-        "size": ("S", "M"),
+        "size": ["S", "M"],
     }
     shown = [line.split(maxsplit=1) for line in cli("item", "show", "mug").out.splitlines()]
     assert all(

@@ -98,7 +98,7 @@ def test_a_history_past_the_limit(http):
         ({"history": [], "ratings": {}}, "history"),
         ({"history": "1"}, "history"),
         ({"history": [{"item": "1", "stars": 5}]}, "stars"),
-        ({"history": [["1"]]}, "history"),
+        ({"history": [["1"]]}, "item"),
         ({"history": [], "among": [1.5]}, "among"),
         ({"history": [], "boost": {"brand=Acme": "much"}}, "boost"),
         ({"history": [], "boost": 2.5}, "boost"),
@@ -110,4 +110,4 @@ def test_bad_visits(http, body, field):
 
 
 def test_a_wrong_method(http):
-    assert problem(http.post(LIST)) == (405, None)
+    assert problem(http.put(LIST)) == (405, None)

@@ -10,6 +10,8 @@ import pytest
 import reelgraph
 from reelgraph.domain import attributes
 from reelgraph.domain.limits import Limits
+from reelgraph.ranking.conditions import MAX_CONDITIONS
+from reelgraph.ranking.request import MAX_AMONG
 from reelgraph.server import config
 from tests.server.running import running
 
@@ -101,9 +103,9 @@ LIMITS = {
     "items": (many_items, config.MAX_ITEMS, 422),
     "attributes": (many_attributes, attributes.MAX_NAMES, 422),
     "visit": (long_visit, config.MAX_EVENTS, 422),
-    "among": (listing("among", "1"), config.MAX_AMONG, 422),
-    "where": (listing("where", "price>0"), 50, 422),
-    "boost": (listing("boost", "price>0:1.01"), 50, 422),
+    "among": (listing("among", "1"), MAX_AMONG, 422),
+    "where": (listing("where", "price>0"), MAX_CONDITIONS, 422),
+    "boost": (listing("boost", "price>0:1.01"), MAX_CONDITIONS, 422),
     "upload": (long_upload, config.MAX_UPLOAD_BYTES, 413),
 }
 

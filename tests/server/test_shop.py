@@ -8,6 +8,13 @@ from tests.server.test_writing import listed
 NOON = 1_711_886_400  # 2024-03-31T12:00Z
 
 
+@pytest.fixture(scope="module")
+def server(new_db):
+    """Its own, since other tests count on a graph that has only ratings."""
+    with running(new_db(), "--workers", 2) as server:
+        yield server
+
+
 def post(http, *events):
     return http.post("/api/events", json={"events": events})
 
@@ -62,7 +69,7 @@ def test_undated_events_can_be_sent_again(http):
         ({"item": None}, "item"),
         ({"user": 1.5}, "user"),
         ({"user": []}, "user"),
-        ({"event": " "}, "event"),
+        ({"event": "x" * 101}, "event"),
         ({"value": "two"}, "events.1.value"),
         ({"value": 1e300}, "value"),
         ({"event": "rating", "value": 9}, "rating"),

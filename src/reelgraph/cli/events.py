@@ -8,6 +8,7 @@ from reelgraph.cli import parameters as p
 from reelgraph.cli.output import note
 from reelgraph.domain import checks
 from reelgraph.domain.events import event_type
+from reelgraph.ingest.edits import event_value
 from reelgraph.recommender import Recommender
 
 commands = typer.Typer()
@@ -22,7 +23,9 @@ def record(
     event: Annotated[
         str | None, typer.Option(help="Its type, such as view, purchase, return or dismiss.")
     ] = None,
-    value: Annotated[float | None, typer.Option(help="An amount, such as a quantity.")] = None,
+    value: Annotated[
+        str | None, typer.Option(metavar="NUMBER", help="An amount, such as a quantity.")
+    ] = None,
     timestamp: p.Timestamp = None,
     session: Annotated[str | None, typer.Option(help="The id of the visit or order.")] = None,
     id: Annotated[str | None, typer.Option(help="The event's own id. It is stored once.")] = None,
@@ -30,7 +33,8 @@ def record(
     """Store something that a user did with an item. Either is added if it is new."""
     # A log may have rows without a user. In a command, that is a mistake.
     user, what = checks.new_id(user, "user"), f"{event_type(event)} of item {item}"
-    if graph.record(user, item, event, value, p.read_time(timestamp), session, id):
+    amount = event_value(value)
+    if graph.record(user, item, event, amount, p.read_time(timestamp), session, id):
         note(f"Stored for {user}: {what}.")
     else:
         note(f"Nothing changed, since {user} has this {what} already.")

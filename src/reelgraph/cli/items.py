@@ -7,9 +7,9 @@ import typer
 
 from reelgraph.cli import parameters as p
 from reelgraph.cli.output import Format, note, printable, show, show_answer, show_record
-from reelgraph.domain.attributes import name_key
+from reelgraph.domain.attributes import FIELDS, name_key
 from reelgraph.domain.errors import UnknownItemError
-from reelgraph.domain.profile import spelled
+from reelgraph.domain.profile import is_built_in, spelled
 from reelgraph.domain.records import LinkedItem
 from reelgraph.domain.results import Results
 from reelgraph.ranking.request import PERSONAL
@@ -127,7 +127,9 @@ def add_item(
     """Add an item."""
     described = {"genres": genre or (), "directors": director or (), "actors": actor or ()}
     attributes = _read_attributes(graph, attribute or [])
-    graph.add_item(item, title, year=year, attributes=attributes, replace=replace, **described)
+    graph.add_item(
+        item, title, year=year, attributes=attributes or None, replace=replace, **described
+    )
     note(f"Stored item {item}.")
 
 
@@ -165,10 +167,10 @@ def _read_attributes(graph: Recommender, flags: list[str]) -> dict[str, Any]:
     if not texts:
         return {}
     known = [each.name for each in graph.stats().attributes]
-    known += graph.settings().relations
+    keys = {*map(name_key, [*known, *graph.settings().relations, *FIELDS])}
 
     def value(name: str, text: str) -> Any:
-        if name_key(spelled(name, {})) in map(name_key, known):
+        if name_key(name) in keys or is_built_in(spelled(name, {})):
             return text
         return float(text) if _NUMBER.fullmatch(text) else _FLAGS.get(text.lower(), text)
 

@@ -173,23 +173,15 @@ _EVENT_COLUMN_FLAGS = {
 
 
 def _pass_keywords(command: Command, values: dict[str, Any]) -> None:
-    named = dict(map(_split, values.pop("column") or ()))
+    pairs = (split_pair(each, "MEANING=NAME") for each in values.pop("column") or ())
+    named = {meaning.lower(): name for meaning, name in pairs}
     for flag, (meaning, _) in (_COLUMN_FLAGS | _EVENT_COLUMN_FLAGS).items():
         if name := values.pop(flag, None):
             named[meaning] = name
     values["columns"] = {m: None if name.lower() == "none" else name for m, name in named.items()}
-    negative: dict[str, list[str]] = {}
-    for column, value in map(_split, values.get("negative") or ()):
-        negative.setdefault(column, []).extend([] if value.lower() == "none" else [value])
-    values["negative"] = negative
     stated = values.pop("event_type", None) or ()
     values["event_types"] = dict(split_pair(each, "TYPE=READING") for each in stated)
     command({name: value for name, value in values.items() if value})
-
-
-def _split(flag: str) -> tuple[str, str]:
-    left, right = split_pair(flag, "MEANING=NAME or COLUMN=VALUE")
-    return left.lower(), right
 
 
 _TABLE_FLAGS = [
@@ -207,7 +199,6 @@ _IMPORT_FLAGS = [
     _flag("item_lists", bool, "Each line is a user, then that user's items."),
     _flag("matrix", Literal["users", "items"] | None, "What the rows of a matrix are."),
     _flag("zeros", Literal["unrated", "rating"] | None, "What a rating of 0 means."),
-    _flag("negative", list[str] | None, "Marks a dislike or return. Repeat it.", "COLUMN=VALUE"),
 ]
 # These pass the given flags as `reading`: keywords for `rate_file` and for `import_data`.
 with_table_reading = providing("reading", _TABLE_FLAGS, _pass_keywords)

@@ -9,8 +9,9 @@ from typing_extensions import TypedDict
 
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.events import READINGS
+from reelgraph.ranking.request import MAX_AMONG
 from reelgraph.server import parameters as p
-from reelgraph.server.config import MAX_AMONG, MAX_EVENTS, MAX_ITEMS, MAX_NAMES, MAX_RATINGS
+from reelgraph.server.config import MAX_EVENTS, MAX_ITEMS, MAX_NAMES, MAX_RATINGS
 
 
 def _documented(about: str | None, *types: str, **schema: Any) -> WithJsonSchema:
@@ -90,6 +91,8 @@ class EventRow(TypedDict):
     """Its type, such as view, purchase, return or dismiss."""
     value: NotRequired[float | None]
     """An amount, such as a quantity. For the type `rating`, the rating."""
+    rating: NotRequired[float | None]
+    """In place of `event` and `value`."""
     timestamp: NotRequired[Timestamp]
     session: NotRequired[OptionalId]
     id: NotRequired[OptionalId]
@@ -118,7 +121,8 @@ class ItemDetails(Body):
     directors: p.Names = Field([])
     """By name or id. A name that the graph lacks is a new person."""
     actors: p.Names = Field([])
-    attributes: Attributes = Field({})
+    attributes: Attributes | None = None
+    """If given, they replace all that the item has."""
 
 
 class NewItem(ItemDetails):
@@ -132,6 +136,7 @@ class ItemRow(TypedDict):
     item: Id
     title: NotRequired[str | None]
     year: NotRequired[p.Year | None]
+    hidden: NotRequired[bool]
     attributes: NotRequired[Attributes]
 
 

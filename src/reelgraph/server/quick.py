@@ -19,7 +19,7 @@ from reelgraph.server.routing import Route, unquote_id
 from reelgraph.server.schemas import encode
 from reelgraph.sync.refresher import TablePendingError
 
-_PLAIN = {"n", "offset", "include_rated", "among", "boost", *FILTERS.keys() - PERSONAL}
+_PLAIN = {"n", "offset", "include_rated", "boost", *FILTERS.keys() - PERSONAL}
 _LONGEST_LIST = 200
 _LONGEST_QUERY = 1_000
 

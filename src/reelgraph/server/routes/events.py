@@ -6,6 +6,7 @@ from fastapi import Query
 
 from reelgraph.domain.records import Event
 from reelgraph.domain.results import Results
+from reelgraph.ingest.edits import is_blank
 from reelgraph.server import bodies as b
 from reelgraph.server import parameters as p
 from reelgraph.server.routing import Graph, ItemId, UserId, WritableGraph, router
@@ -28,7 +29,7 @@ def record_many(graph: WritableGraph, body: b.NewEvents) -> Recorded:
     Rows with an `id` or a `timestamp` are safe to send again at any time, and others for a minute.
     """
     stored = graph.record_many(body.events)
-    without_user = sum(row.get("user") in (None, "") for row in body.events)
+    without_user = sum(is_blank(row.get("user")) for row in body.events)
     return Recorded(stored, len(body.events) - stored - without_user, without_user)
 
 

@@ -55,10 +55,7 @@ def put_item(graph: WritableGraph, item: ItemId, body: b.ItemDetails) -> Item:
 def update_item(graph: WritableGraph, item: ItemId, body: b.ItemChange) -> Item:
     """Change only what is given of an item that exists. That can hide it, or list it again."""
     graph.item(item)
-    if given := body.model_dump(exclude_unset=True, exclude={"hidden"}):
-        graph.update_items([{"item": item, **given}])
-    if "hidden" in body.model_fields_set:
-        (graph.hide_item if body.hidden else graph.unhide_item)(item)
+    graph.update_items([{"item": item, **body.model_dump(exclude_unset=True)}])
     return graph.item(item)
 
 
