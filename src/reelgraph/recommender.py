@@ -5,7 +5,7 @@ Layers that are slow to import, or that most programs never use, are imported by
 
 import os
 import warnings
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -61,8 +61,8 @@ if TYPE_CHECKING:
     from reelgraph.batch import Batch
     from reelgraph.domain.dataset import Dataset
     from reelgraph.evaluation import Evaluation
-    from reelgraph.ingest.merge import ImportSummary
     from reelgraph.ingest.personal.matches import FileReport
+    from reelgraph.ingest.summary import ImportSummary
     from reelgraph.readers.times import DateOrder
     from reelgraph.search.titles import TitleIndexes, Titles
     from reelgraph.stores.bolt.store import BoltStore
@@ -629,7 +629,7 @@ class Recommender:
         item_lists: bool = False,
         matrix: Literal["users", "items"] | None = None,
         zeros: Literal["unrated", "rating"] | None = None,
-        negative: Mapping[str, Collection[str]] | None = None,
+        event_types: Mapping[str, str] | None = None,
         skip_bad_rows: bool = False,
         dry_run: bool = False,
         progress: Callable[[str, float | None], None] | None = None,
@@ -639,8 +639,8 @@ class Recommender:
         A source is a file, folder or zip; a pandas, Polars or Arrow table; the name of a MovieLens
         set to download; or another Reelgraph file or server to copy. `columns` names those that
         headers do not, as in `{"user": "Customer", "item": 2, "rating": None}`. `matrix` says
-        what the rows of a matrix of ratings are, and `zeros` what a rating of 0 means. `negative`
-        names values that mark a dislike or a return, as in `{"action": ["meh"]}`. `progress` is
+        what the rows of a matrix of ratings are, and `zeros` what a rating of 0 means.
+        `event_types` sets how types of event are read, as in `{"retoure": "return"}`. `progress` is
         called with each step and, where known, the share of it that is done.
         """
         from reelgraph.ingest.importer import import_sources
@@ -654,7 +654,7 @@ class Recommender:
             item_lists,
             matrix,
             zeros,
-            negative or {},
+            event_types or {},
             skip_bad_rows,
             progress or Options().progress,
         )
