@@ -87,7 +87,7 @@ def test_skipped_rows_are_summed_up_by_cause(cli, tmp_path):
     ("text", "advice"),
     [
         ("Film,a,b\nx,5,\ny,,4\n", "--matrix items"),
-        ("user,item,rating\na,x,0\nb,y,0\nb,y,0\n" + "b,y,9\n", "--zeros unrated"),
+        ("user,item,rating\na,x,0\na,x,0\nb,y,9\n", "--zeros unrated"),
         ("user,item,Menge\na,x,2\nb,y,-30\n", "--value-column Menge"),
     ],
 )
@@ -108,7 +108,7 @@ def test_the_summary_of_a_log_says_how_each_type_was_read(cli, tmp_path):
         "Users: 2 added",
         "Items: 1 added",
         "Events: 3 added",
-        "  zap: 2, read as weak (an unknown word: say how to read it with --event-type zap=READING)",
+        "  zap: 2, read as weak (an unknown word: change that with --event-type zap=READING)",
         "  kauf: 1, read as strong (strong interest, like a purchase or a like)",
         "Attributes: 1 added",
         "New links between items: brand",

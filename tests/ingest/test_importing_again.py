@@ -90,6 +90,22 @@ def test_names_kinds_and_links_are_those_of_the_graph(graph):
     assert graph.node("Brand", "ACME").total == 2
 
 
+def test_a_column_that_is_mended_for_every_item_changes_its_kind(graph):
+    graph.import_data(table("item,price", *(f"{n},{n} net" for n in range(20))))
+    graph.import_data(table("item,price", "1,5"))
+    assert graph.item("1").attributes == {"price": "5"}
+    graph.import_data(table("item,price", *(f"{n},{n}" for n in range(20))))
+    assert graph.item("1").attributes == {"price": 1}
+
+
+def test_a_catalogue_may_hide_items(graph):
+    graph.import_data(table("item,title,hidden", "1,Mug,yes", "2,Pan,no"))
+    assert [(item.hidden, item.attributes) for item in map(graph.item, "12")] == [
+        (True, {}),
+        (False, {}),
+    ]
+
+
 def test_a_relation_learns_to_hold_lists(graph):
     graph.import_data(table("item,colour", "1,red"))
     assert graph.import_data(table("item,colour", "2,red|blue")).links == ()

@@ -101,7 +101,9 @@ def _types_of(dataset: Dataset, stored: GraphView) -> tuple[ImportedType, ...]:
 
 def _check_types(types: Sequence[ImportedType], live: LiveGraph, stored: GraphView) -> None:
     held = live.current().ratings.types if stored.feedback_count() else ()
-    if (count := len({*held, *(each.event for each in types)})) > events.MAX_TYPES:
+    # Those that start with a space stand in for a visitor's types, and are not stored.
+    real = (event for event in held if not event.startswith(" "))
+    if (count := len({*real, *(each.event for each in types)})) > events.MAX_TYPES:
         raise InputError(
             f"The graph would have {count:,} types of event, and the limit is"
             f" {events.MAX_TYPES:,}. Name another column with --event-column NAME, or none.",

@@ -42,7 +42,7 @@ class ImportedType(NamedTuple):
         if self.known:
             return f"{said} ({READINGS[self.reading]})"
         fix = f"--event-type {quoted(self.event)}=READING"
-        return f"{said} (an unknown word: say how to read it with {fix})"
+        return f"{said} (an unknown word: change that with {fix})"
 
 
 class ImportSummary(NamedTuple):

@@ -10,7 +10,15 @@ from reelgraph.readers import lists
 from reelgraph.readers.names import words
 from reelgraph.readers.table import Table
 from reelgraph.readers.times import DATE, DateOrder
-from reelgraph.readers.values import FALSE, TRUE, as_amounts, is_missing, says_nothing, tidied
+from reelgraph.readers.values import (
+    FALSE,
+    TRUE,
+    as_amounts,
+    as_flags,
+    is_missing,
+    says_nothing,
+    tidied,
+)
 
 Kind: TypeAlias = Literal["number", "flag", "date", "list", "text"]
 
@@ -32,9 +40,7 @@ def read_attribute(
     said = texts.set(says_nothing(texts), None)
     if usual not in ("text", "list"):
         if _are_flags(column, said, usual):
-            truths = dict.fromkeys(TRUE, True) | dict.fromkeys(FALSE, False)
-            flags = _lower(said).replace_strict(truths, default=None, return_dtype=pl.Boolean)
-            return "flag", _with_strays(table, column, said, flags.alias("flag"))
+            return "flag", _with_strays(table, column, said, as_flags(said).alias("flag"))
         if (numbers := _numbers(column, said, usual)) is not None:
             return "number", _with_strays(table, column, said, numbers.alias("number"))
         if (days := read_dates(table, column, dates, usual)) is not None:
@@ -71,15 +77,11 @@ def read_dates(
     return moments.str.strip_suffix("T00:00:00")
 
 
-def _lower(texts: pl.Series) -> pl.Series:
-    return texts.str.to_lowercase().str.strip_suffix(".0")
-
-
 def _are_flags(column: str, said: pl.Series, usual: Kind | None) -> bool:
     """0 and 1 may be counts, and F may be a size, so those need a name such as `in_stock`."""
     if usual:
         return usual == "flag"
-    cells = set(_lower(said.drop_nulls().unique()))
+    cells = set(said.drop_nulls().unique().str.to_lowercase().str.strip_suffix(".0"))
     is_sure = any(len(cell) > 1 for cell in cells) or cells in ({"y", "n"}, {"t", "f"})
     is_named = re.search(_FLAG_NAME, words(column))
     return bool(cells and cells <= {*TRUE, *FALSE} and (is_sure or is_named))

@@ -120,7 +120,7 @@ class Catalogue:
         if name not in self._kinds:
             name = films.continued_name(name, table.text(column, 10**9), self._stored)
         source.attributes[column] = self._names[name_key(name)] = name
-        kind, cells = read_attribute(table, column, self._kinds.get(name), self._dates)
+        kind, cells = read_attribute(table, column, self._kind_to_keep(name, items), self._dates)
         rows = table.good_rows(cells.with_columns(item=items)).drop_nulls("item")
         if kind == "text" and is_long:
             kind, rows = "list", rows.with_columns(pl.concat_list("text"))
@@ -139,6 +139,15 @@ class Catalogue:
             rows = self._respelled(relation.kind, rows)
             self._nodes.append(films.people_of(relation.kind, rows))
         return rows
+
+    def _kind_to_keep(self, name: str, items: pl.Series) -> Kind | None:
+        """Text that is replaced for every item may become numbers, as when prices are mended."""
+        kind = self._kinds.get(name)
+        if kind == "text" and name not in profile.relations_of(self._settings):
+            held = self._stored.filter(name=name)["item"]
+            if len(held) and held.is_in(items.implode()).all():
+                return None
+        return kind
 
     def _decide(self, name: str, kind: Kind, rows: pl.DataFrame) -> None:
         """Make a new attribute a relation if it should be one, and let a relation hold lists."""

@@ -37,7 +37,7 @@ _MEANINGS = {
     "ratings": ("user", "item", "rating", "timestamp", *ABOUT_ITEMS),
     "events": ("user", "item", *LOG_NAMES, "rating", "timestamp", *ABOUT_ITEMS),
     "tags": ("user", "item", "tag", "timestamp"),
-    "items": ("item", *ABOUT_ITEMS),
+    "items": ("item", *ABOUT_ITEMS, "hidden"),
     "users": ("user", "name"),
     **films.MEANINGS,
 }

@@ -19,10 +19,10 @@ from reelgraph.readers.names import (
 )
 from reelgraph.readers.table import Table
 from reelgraph.readers.times import DateOrder
-from reelgraph.readers.values import as_text, per_value, says_nothing
+from reelgraph.readers.values import as_flags, as_text, per_value, says_nothing
 
 _YEAR_IN_TITLE = r"\(([12][0-9]{3})(?:\s*[-–]\s*[0-9]{0,4})?\s*\)\s*$"
-_TAKEN_KEYS = {"item", *map(name_key, FIELDS)}
+_TAKEN_KEYS = {"item", "hidden", *map(name_key, FIELDS)}
 # This share of the repeats for an item must agree. Titles get typos, and prices discounts.
 _MOSTLY, _NEARLY_ALL = 0.5, 0.9
 _SAMPLE_ROWS, _ENOUGH_REPEATS = 200_000, 3
@@ -39,6 +39,7 @@ def read_columns(
         "rating": lambda column: _ratings(table, column),
         "timestamp": lambda column: table.timestamps(column, dates),
         "year": table.years,
+        "hidden": lambda column: _flags(table, column),
         "billing": table.whole_numbers,
         "imdb_id": lambda column: ids.imdb_ids(table, column),
         "tmdb_id": lambda column: ids.tmdb_ids(table, column),
@@ -58,6 +59,10 @@ def _ratings(table: Table, column: str) -> pl.Series:
     ratings = table.numbers(column)
     table.reject(ratings.is_null(), column, "is not a rating")
     return ratings
+
+
+def _flags(table: Table, column: str) -> pl.Series:
+    return table.checked(column, as_flags(table.cells[column]), "is not true or false")
 
 
 def attribute_columns(

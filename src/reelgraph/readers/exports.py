@@ -1,7 +1,6 @@
 """This module defines the format of `export`, and reads it: text is exact, null is not empty."""
 
 import json
-import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -88,7 +87,7 @@ def _checked_relation(name: str, fields: Any) -> Any:
             raise ValueError(f"the relation {name} cannot have {value!r} as its {field}")
         if isinstance(value, str):
             checks.text(value, field)
-        if field == "phrase" and not re.fullmatch(r"[^{}]*\{\}[^{}]*", value):
+        if field == "phrase" and value.count("{}") != 1:
             raise ValueError(f"the phrase of the relation {name} must hold {{}} once")
     return fields
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from reelgraph.domain import events
 from reelgraph.domain.attributes import singular
+from reelgraph.domain.dataset import categories
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.events import INTERACTION, RATING, reading_of, usual_reading
 from reelgraph.domain.records import MAX_ID_LENGTH
@@ -120,7 +121,7 @@ def _types(table: Table, columns: dict[str, str], signals: list[Signal]) -> pl.S
     found = pl.repeat(usual, len(table), dtype=enum, eager=True)
     for column, types in reversed(signals):
         cells = table.enum(column)
-        texts = as_ids(cells.dtype.categories)  # type: ignore[attr-defined]
+        texts = as_ids(categories(cells))
         said = texts.replace_strict(types, default=None, return_dtype=pl.String).cast(enum)
         found = said.gather(cells.to_physical()).fill_null(found)
     for column in dict(signals):
@@ -298,10 +299,10 @@ def _with_ids(
     fields = [name for name in ("item", "event", "value", "timestamp", "session") if name in frame]
     if frame.n_unique(["user", *fields]) == len(frame):
         return frame
-    place = pl.lit(numbers).rank("dense").over("user", *fields)
+    place = pl.col("id").rank("dense").over("user", *fields)
     texts = (pl.col(name).cast(pl.String).fill_null("").str.head(300) for name in fields)
     made = pl.concat_str(*texts, place, separator="/")
-    return frame.with_columns(id=pl.when(place > 1).then(made))
+    return frame.with_columns(id=numbers).with_columns(id=pl.when(place > 1).then(made))
 
 
 def without_zeros(frame: pl.DataFrame) -> pl.DataFrame:

@@ -48,6 +48,7 @@ USUAL_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
         ("releasedate", "released", "yearpublished", "originalpublicationyear"),
     ),
     "name": (("name",), ("personname", "fullname", "displayname", "primaryname"), ("username",)),
+    "hidden": (("hidden",),),
     "tag": (("tag",),),
     **films.USUAL_NAMES,
 }

@@ -109,6 +109,12 @@ def as_numbers(cells: pl.Series) -> pl.Series:
     return numbers if finite.all() else numbers.set(~finite, None)
 
 
+def as_flags(cells: pl.Series) -> pl.Series:
+    truths = dict.fromkeys(TRUE, True) | dict.fromkeys(FALSE, False)
+    text = trimmed(cells).str.to_lowercase().str.strip_suffix(".0")
+    return text.replace_strict(truths, default=None, return_dtype=pl.Boolean)
+
+
 def as_amounts(cells: pl.Series) -> pl.Series:
     """Read prices and counts, such as £7.50, 7,50 € or 1,200. Accountants write -5 as (5) or 5-.
 
