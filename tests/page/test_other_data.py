@@ -5,7 +5,9 @@ from urllib.parse import quote, urlsplit
 import pytest
 from playwright.sync_api import expect
 
+import reelgraph
 from reelgraph import Scale
+from reelgraph.drawing.layout import number
 from tests.page.steps import button, expect_list, link, open_why, rate, settle, stars
 from tests.server.running import running
 from tests.support import graph_of
@@ -77,6 +79,51 @@ def test_data_without_ratings_has_a_button_for_stars(visit, tmp_path):
         open_why(page)
         link(page, "People").click()
         expect(page.locator(".empty")).to_contain_text("only who saw what")
+
+
+def test_a_shop_has_rules_and_links_of_its_own(visit, tmp_path):
+    odd_brand = f"A|B, {MARKUP}"
+    brands = {"mug": odd_brand, "cup": odd_brand, "jug": odd_brand, "pan": "Zeta", "pot": "Zeta"}
+    with reelgraph.connect(path := tmp_path / "shop.db") as graph:
+        rows = enumerate(brands.items())
+        graph.update_items({"item": item, "brand": b, "price": at} for at, (item, b) in rows)
+        graph.record_many([("me", "mug"), *(("fan", item, "purchase") for item in brands)])
+        graph.refresh()
+        with running(path) as server:
+            page = visit(f"{server.url}/#/?user=me")
+            button(page, "Filters").click()
+            for label, text in (("where", "price>1, brand!=x\\,y"), ("boost", "brand=Zeta:9")):
+                page.get_by_label(label).fill(text)
+                page.keyboard.press("Enter")
+            found = graph.recommend("me", where=["price>1", "brand!=x,y"], boost=["brand=Zeta:9"])
+            expect_list(page, found)
+            expect(page.locator(".notice")).to_contain_text("No item has the brand 'x,y'")
+            settle(page)
+            expect(open_why(page)).to_contain_text(f"score {number(found[0].score)}")
+
+            page.goto(f"{server.url}/#/?user=me&method=content")
+            expect(page.locator(".ranking > li").first).to_contain_text(odd_brand)
+            open_why(page).locator("[data-kind=brand] a").click()
+            expect(page.locator(".ranking .film")).to_have_text(["cup", "jug"])
+
+            link(page, "jug").click()
+            expect(page.locator(".facts")).to_contain_text(f"brand{odd_brand}price2")
+            expect(page.locator(".graph [data-kind=brand]")).to_be_visible()
+            expect(page.locator("marquee, main img")).to_have_count(0)
+
+
+def test_a_guest_can_drop_a_rating_whose_item_is_gone(visit, tmp_path):
+    path = tmp_path / "gone.db"
+    with small_graph(path, Scale(0, 5), 4.0) as graph, running(path) as server:
+        graph.add_item("third", "Third")
+        page = visit(server.url)
+        for title in ("First", "Third"):
+            rate(page, title, "5 of 5")
+        graph.delete_item("third")
+        page.reload()
+        expect(page.locator(".notice")).to_contain_text("passed over: 'third'")
+        button(page, "Drop the ratings that no longer fit").click()
+        expect(link(page, "1 rating")).to_be_visible()
 
 
 def test_a_read_only_service_with_a_token(visit, sample_file, sample):

@@ -14,17 +14,17 @@ LETTERBOXD = """Date,Name,Year,Letterboxd URI,Rating
 
 
 def test_a_newcomer_rates_five_films_and_opens_an_explanation(visit, site, sample):
-    page, ratings, before = visit(site), {}, sample.stats()
+    page, history, before = visit(site), [], sample.stats()
     expect(page.get_by_text("synthetic ratings", exact=True)).to_be_visible()
-    expect_list(page, sample.recommend(ratings={}))
+    expect_list(page, sample.recommend(history=[]))
 
     for name, rating in TASTE.items():
         film = sample.find_item(name)
         rate(page, film.title, f"{rating} of 5")
-        ratings[film.item] = rating
-        expect_list(page, sample.recommend(ratings=ratings))
+        history.append({"item": film.item, "rating": rating})
+        expect_list(page, sample.recommend(history=history))
 
-    [best] = sample.recommend(ratings=ratings, n=1, why=True)
+    [best] = sample.recommend(history=history, n=1, why=True)
     expect(page.locator(".ranking > li").first).to_contain_text(best.why)
     source = best.reasons[0]
     open_why(page).locator(f"[data-id='{source.source}'] a").click()
@@ -93,7 +93,11 @@ def test_an_export_becomes_a_list(visit, site, sample, dropped):
     expect(page.get_by_role("dialog")).to_contain_text("Matched 2 films from 3 rows.")
     expect(page.get_by_role("dialog")).to_contain_text("A Home Movie Of Ours")
     button(page, "Use these ratings").click()
-    expect_list(page, sample.recommend(ratings={"inception": 4.5, "fight-club": 2}))
+    history = [
+        {"item": "inception", "rating": 4.5, "timestamp": "2021-03-04"},
+        {"item": "fight-club", "rating": 2, "timestamp": "2021-03-05"},
+    ]
+    expect_list(page, sample.recommend(history=history))
 
 
 def test_an_export_with_unclear_dates_and_a_bad_row_can_still_be_used(visit, site):
@@ -111,7 +115,9 @@ def test_an_export_with_unclear_dates_and_a_bad_row_can_still_be_used(visit, sit
 
 def test_a_guests_link_shows_the_same_list_and_keeps_the_readers_ratings(visit, site, sample):
     page = visit(site, permissions=["clipboard-read", "clipboard-write"])
-    rate(page, "Inception (2010)", "5 of 5")
+    history = [{"item": item, "rating": 5} for item in ("titanic", "inception")]
+    for step in history:
+        rate(page, sample.item(step["item"]).title, "5 of 5")
     page.get_by_label("Genre", exact=True).select_option("Crime")
     button(page, "Copy a link to this view").click()
     expect(button(page, "Copied")).to_be_visible()
@@ -119,6 +125,6 @@ def test_a_guests_link_shows_the_same_list_and_keeps_the_readers_ratings(visit, 
     other = visit(site)
     rate(other, "Forrest Gump (1994)", "4 of 5")
     other.goto(page.evaluate("navigator.clipboard.readText()"))
-    expect_list(other, sample.recommend(ratings={"inception": 5}, genre="Crime"))
+    expect_list(other, sample.recommend(history=history, genre="Crime"))
     link(other, "Rate as a guest").click()
     expect_list(other, sample.recommend(ratings={"forrest-gump": 4}))

@@ -46,7 +46,8 @@ def test_events_are_counted_and_can_be_sent_again(http):
         {"item": "1"},
     ]
     assert post(http, *rows).json() == {"stored": 3, "repeated": 0, "without_user": 3}
-    assert post(http, *rows).json() == {"stored": 0, "repeated": 3, "without_user": 3}
+    # The rating is set again, to what it was.
+    assert post(http, *rows).json() == {"stored": 1, "repeated": 2, "without_user": 3}
     assert events_of(http, "eve") == [
         ("2", "rating", 4, NOON + 2),
         ("mug", "purchase", 2, NOON + 1),

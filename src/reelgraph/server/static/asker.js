@@ -24,7 +24,8 @@ class Asker {
   rate({ item, title }, rating) {
     const write = this.#writes.then(async () => {
       const others = this.latest().filter((each) => each.item !== item);
-      const timestamp = Math.floor(Date.now() / 1000);
+      // Two ratings in one second would be equally new.
+      const timestamp = Math.max(Math.floor(Date.now() / 1000), (others[0]?.timestamp ?? 0) + 1);
       const all = rating === undefined ? others : [{ item, title, rating, timestamp }, ...others];
       await this.store(item, rating, all);
       this.ratings = byItem(all);

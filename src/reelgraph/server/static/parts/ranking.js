@@ -45,6 +45,7 @@ export function ranking(asker, query, { openKey = "why", shown = () => {} } = {}
     const isNoteDue = asker.ratings.size > 0 || filters.where || filters.among || filters.boost;
     return [
       note && isNoteDue && h("p", { class: "notice" }, sentence(note)),
+      note?.includes("`history`") && tidyUp(asker),
       h("ol", { class: "ranking" }, rows),
       items.length === n &&
         n < LONGEST &&
@@ -57,7 +58,7 @@ export function ranking(asker, query, { openKey = "why", shown = () => {} } = {}
     area.refresh();
   }
 
-  const area = region(build, (error) => tidyUp(asker, error));
+  const area = region(build, ({ field }) => field?.startsWith("rating") && tidyUp(asker));
   new MutationObserver(shown).observe(area, { childList: true });
   return live(area, () => {
     placesBeforeRating = places;
@@ -66,14 +67,12 @@ export function ranking(asker, query, { openKey = "why", shown = () => {} } = {}
 }
 
 /** A guest's rating can outlive its film, or its scale. */
-function tidyUp(asker, { code, field }) {
-  const stale = code === "unknown_item" || field?.startsWith("rating");
+function tidyUp(asker) {
   async function onclick() {
     keepGuestRatings(await fitting(guestRatings()));
     go(location.hash || "#/");
   }
   return (
-    stale &&
     !asker.user &&
     asker.canRate &&
     h("button", { class: "button", onclick }, "Drop the ratings that no longer fit")

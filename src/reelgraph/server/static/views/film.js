@@ -1,6 +1,6 @@
 // One film: its facts, the films like it, and the graph around it.
 
-import { isRelation } from "../about.js";
+import { isRelation, scale } from "../about.js";
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { count, number } from "../format.js";
@@ -29,7 +29,7 @@ export async function film(asker, id) {
   return [
     lead(
       filmName(item.title),
-      count(item.ratings, "rating"),
+      scale() ? count(item.ratings, "rating") : `Chosen by ${count(item.ratings, "user")}`,
       mean,
       ".",
       item.hidden && " It is hidden from every list.",

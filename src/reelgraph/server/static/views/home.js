@@ -20,7 +20,7 @@ export function home(asker) {
     panel,
   });
   const list = ranking(asker, method.query);
-  const title = () => (asker.ratings.size ? "Watch next" : "Popular, until you rate something");
+  const title = () => (asker.ratings.size ? "Watch next" : "Popular now, until you rate something");
   const heading = live(h("h2", {}, title()), () => fill(heading, title()));
   return [
     introduction(asker),

@@ -27,13 +27,13 @@ export async function user(asker, id) {
     "section",
     { class: "card" },
     facts(Object.fromEntries(favourites)),
-    h("h2", {}, "Latest ratings"),
+    h("h2", {}, scale() ? "Latest ratings" : "Latest choices"),
     region(() => latest(id)),
   );
   return [
     lead(
       name,
-      count(profile.ratings, "rating"),
+      scale() ? count(profile.ratings, "rating") : `Chose ${count(profile.ratings, "item")}`,
       mean,
       ". ",
       h("a", { href: homeOf(id) }, "See their recommendations"),
