@@ -52,7 +52,7 @@ _DISLIKED, _LIKED, _NOT_RATED = range(3)
 
 
 def _verdicts(ratings: Array, neutral: float) -> Array:
-    return (_LIKED * (ratings > neutral) + _NOT_RATED * np.isnan(ratings)).astype(np.uint8)
+    return np.asarray(_LIKED * (ratings > neutral) + _NOT_RATED * np.isnan(ratings), np.uint8)
 
 
 @kernel

@@ -15,6 +15,7 @@ from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask, kernel
 from reelgraph.runtime.forks import cached_property
 from reelgraph.snapshot import Arrays, Snapshot
 from reelgraph.snapshot.activity import DAY, Activity, activity_of, projected_activity
+from reelgraph.snapshot.history import NO_ITEMS
 from reelgraph.snapshot.rows import grown
 
 # Counts are kept at these half-lives, in days. Each is four times the one before, so that one
@@ -62,7 +63,7 @@ class Changes(NamedTuple):
     people: Array
 
 
-_NO_CHANGES = Changes(*(np.empty(0, kind) for kind in (np.uint32, np.int64, np.int8, np.int8)))
+_NO_CHANGES = Changes(NO_ITEMS, np.empty(0, np.int64), np.empty(0, np.int8), np.empty(0, np.int8))
 
 
 def tally_arrays(snapshot: Snapshot) -> Arrays:
