@@ -65,7 +65,7 @@ def graph(tmp_path):
         (lambda g: g.recommend("ann", person="Nobody"), "Unknown person"),
         (lambda g: g.recommend("ann", n=0), "n must be"),
         (lambda g: g.recommend("ann", variety=2), "from 0 to 1"),
-        (lambda g: g.recommend("ann", ratings={"a": 3}), "not both"),
+        (lambda g: g.recommend("ann", ratings={"a": 3}), "only one"),
         (lambda g: g.recommend(), "either a user"),
         (lambda g: g.neighbors("ann", method="paths"), "closest, pearson"),
     ],

@@ -16,7 +16,7 @@ import polars as pl
 
 import reelgraph
 from reelgraph.methods.walk import Walk
-from reelgraph.stores.sqlite import tables
+from reelgraph.stores.sqlite import migration, tables
 from reelgraph.stores.sqlite.store import SqliteStore
 from reelgraph.sync import refresher
 from tests.faults.crowd import ITEMS, answers
@@ -217,6 +217,12 @@ def die_while_deleting(db, user, step):
     setattr(SqliteStore, step, lambda *_: os._exit(0))
     reelgraph.connect(db).delete_user(user)
     sys.exit("The deletion never reached that step.")
+
+
+def die_while_migrating(db, step):
+    done = getattr(migration, step)
+    setattr(migration, step, lambda db: (done(db), os.kill(os.getpid(), signal.SIGKILL)))
+    reelgraph.connect(db)
 
 
 def _warm_up(db):

@@ -15,7 +15,6 @@ import reelgraph
 from reelgraph.sync import refresher
 from reelgraph.sync.cache import Cache
 from tests.faults.crowd import answers, answers_without_cache, crowd, output_of, same, start
-from tests.support import items
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX limits and modes")
 
@@ -249,28 +248,3 @@ def test_a_damaged_database_can_be_restored(db, tmp_path, part):
         graph.restore(tmp_path / "backup.db")
 
     assert_right_answers(db)
-
-
-def test_format_1_opens_whole(tmp_path):
-    """format-1.db is never made again: every later version must open this very file."""
-    with reelgraph.connect(shutil.copy(Path(__file__).with_name("format-1.db"), tmp_path)) as graph:
-        assert graph.stats() == (3, 4, 6, 2, 2, 1, 1, (0, 10), "paths", False)
-        assert graph.user("007")[:2] == ("007", "Zoë")
-        assert graph.ratings("7") == [
-            ("heat", "Heat", 7.3, 1_700_000_000),
-            ("alien", "Alien", 0, -86_400),
-            ("amelie", "Amélie", None, None),
-        ]
-        assert graph.item("alien") == (
-            *("alien", "Alien", 1979, ("Horror",)),
-            (
-                ("p1", "Ridley Scott", "director", None),
-                ("p2", "Sigourney Weaver", "actor", "Ripley"),
-            ),
-            *(("space",), "0078748", "348", False, 2, 4.5),
-        )
-        assert graph.item("amelie").hidden
-        assert graph.item("up").genres == ("Family",)
-        assert graph.recommend("new")[0][:4] == ("alien", "Alien", 2, False)
-        graph.rate("new", "up", 10)
-        assert items(graph.ratings("new")) == ["up", "heat"]

@@ -97,9 +97,9 @@ def test_rows_on_another_usual_scale_set_it_and_one_stray_does_not(shop):
 def test_numbers_that_look_like_amounts_need_a_decision(shop):
     plays = frame([(*row[:2], 9 if n % 10 == 0 else 1) for n, row in enumerate(tastes(1, None))])
 
-    with pytest.raises(reelgraph.InputError, match=r"amounts.*--scale 0\.\.1000"):
+    with pytest.raises(reelgraph.InputError, match=r"amounts.*--value-column"):
         shop.import_data(plays)
-    shop.import_data(plays, scale="0..1000")
+    shop.import_data(plays, columns={"value": "rating"})
 
     assert [item[0] for item in items(shop.recommend("u0"))] == ["a"] * 10
 
@@ -139,7 +139,7 @@ def test_a_rating_made_now_beats_one_from_a_fast_clock(shop):
 @pytest.mark.parametrize(
     ("when", "advice"),
     [
-        (1_700_000_000_000, "milliseconds, it means 2023-11-14"),
+        (4_000_000_000_000, r"a day ahead\. Give"),
         (YEAR_2540, "milliseconds"),
         (datetime.now(UTC) + timedelta(hours=26), r"a day ahead\. Give"),
     ],

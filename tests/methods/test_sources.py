@@ -11,7 +11,7 @@ from reelgraph.domain.records import NO_TIME, Scale
 from reelgraph.methods.timelines import liking_range
 from reelgraph.methods.walk import Walk
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.matrix import History
+from reelgraph.snapshot.history import History
 from reelgraph.snapshot.rows import Rows
 from tests.support import dataset
 
@@ -25,7 +25,7 @@ histories = st.lists(st.tuples(ratings, st.sampled_from([NO_TIME, *range(8)])), 
 
 def weigh(method, rated):
     values, times = (np.array([row[k] for row in rated], kind) for k, kind in enumerate("dq"))
-    history = History(np.arange(len(rated), dtype=np.uint32), values, times)
+    history = History(np.arange(len(rated), dtype=np.uint32), values, times, np.ones(len(rated)))
     sources, weights, _ = method.weighing(EMPTY, EDGES).weigh(history)
     return dict(zip(sources.tolist(), weights.tolist(), strict=True))
 

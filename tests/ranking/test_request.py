@@ -12,6 +12,9 @@ from tests.support import graph_of, items
 VALUES = {
     "variety": 0.9,
     "include_rated": True,
+    "boost": ["genre=Comedy:50"],
+    "where": ["genre!=Drama", "year>=1985"],
+    "among": ["i2", "i4", "i6"],
     "genre": ["Comedy"],
     "person": ["Bo"],
     "min_year": 1990,

@@ -62,7 +62,7 @@ def test_hidden_items_are_not_reached_and_new_ones_are(graph):
 def test_an_item_without_links_says_so(graph):
     walks = graph.explore("alone", 2)
     assert walks == []
-    assert "Import genres or credits" in walks.note
+    assert "Import a catalogue" in walks.note
 
 
 @pytest.mark.parametrize(

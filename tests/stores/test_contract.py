@@ -1,25 +1,29 @@
 """What every store must do. Set REELGRAPH_TEST_MEMGRAPH to run it on a Memgraph as well."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from random import Random
 from threading import Barrier
 
 import pytest
 
 import reelgraph
 from reelgraph import Scale, StoreError, UnknownItemError
+from reelgraph.domain.attributes import Link
 from reelgraph.domain.changes import (
     Configure,
     DeleteItem,
     DeleteUser,
+    Forget,
     HideItem,
     PutItem,
     PutUser,
     Rate,
-    Unrate,
+    Record,
 )
 from reelgraph.domain.dataset import SCHEMAS
-from reelgraph.domain.records import FIVE_STARS, Credit, Settings
+from reelgraph.domain.records import FIVE_STARS, Settings
 from tests.neo4j_server.fixtures import MEMGRAPH
 from tests.support import dataset
 
@@ -30,15 +34,25 @@ FULL = {
         ("2", "Heat", 1986, None, None, True),
         ("3", None, None, None, None, None),
     ],
-    "people": [("p1", "Al"), ("p2", "Al"), ("p3", None)],
-    "genres": [("1", "Crime"), ("1", "Drama"), ("2", "Crime")],
-    "credits": [
-        ("1", "p1", "actor", "Vincent", 0),
-        ("1", "p1", "director", None, None),
-        ("2", "p2", "actor", None, 3),
+    "nodes": [("person", "p1", "Al"), ("person", "p2", "Al")],
+    "attributes": [
+        ("1", "actor", "p1", None, None, "Vincent", 0),
+        ("1", "director", "p1", None, None, None, None),
+        ("1", "genre", "Crime", None, None, None, None),
+        ("1", "genre", "Drama", None, None, None, None),
+        ("1", "price", None, 7.5, None, None, None),
+        ("2", "actor", "p2", None, None, None, 3),
+        ("2", "genre", "Crime", None, None, None, None),
+        ("2", "in stock", None, None, False, None, None),
+        ("2", "plot", "A long night", None, None, None, None),
     ],
     "tags": [("7", "1", "long", None), ("7", "1", "tense", 5), ("7", "2", "old", 6)],
-    "ratings": [("007", "1", 0.0, -5), ("7", "1", 4.123456789, 100), ("7", "2", None, None)],
+    "ratings": [("007", "1", 0.0, -5), ("7", "1", 4.123456789, 100)],
+    "events": [
+        ("7", "1", "view", None, 90, "visit-1", None),
+        ("7", "1", "purchase", 2.0, 95, "order-1", "e1"),
+        ("7", "2", "interaction", None, None, None, None),
+    ],
 }
 
 
@@ -81,11 +95,11 @@ def test_adding_twice_equals_adding_once(store):
     assert contents(store) == FULL
 
 
-def test_added_ratings_replace_and_other_nulls_keep(store):
+def test_added_ratings_and_attributes_replace_and_other_nulls_keep(store):
     more = dataset(
         scale=None,
         items=[("1", None, 1996)],
-        credits=[("1", "p1", "actor", None, 2)],
+        attributes=[("1", "genre", "Noir"), ("1", "price"), ("2", "in stock", None, None, True)],
         tags=[("7", "1", "tense")],
         ratings=[("7", "1", 2.0), ("7", "3", 1.0, 9), ("new", "1", 3.0)],
     )
@@ -93,15 +107,71 @@ def test_added_ratings_replace_and_other_nulls_keep(store):
     found = contents(store)
     assert found["users"] == [*FULL["users"], ("new", None)]
     assert found["items"][0] == ("1", "Heat", 1996, "0113277", "949", None)
-    assert found["credits"][0] == ("1", "p1", "actor", "Vincent", 2)
-    assert found["tags"] == FULL["tags"]
+    assert found["attributes"] == [
+        *FULL["attributes"][:2],
+        ("1", "genre", "Noir", None, None, None, None),
+        *FULL["attributes"][5:7],
+        ("2", "in stock", None, None, True, None, None),
+        FULL["attributes"][8],
+    ]
+    assert (found["tags"], found["events"]) == (FULL["tags"], FULL["events"])
     assert found["ratings"][1:] == [
         ("7", "1", 2.0, None),
-        ("7", "2", None, None),
         ("7", "3", 1.0, 9),
         ("new", "1", 3.0, None),
     ]
     assert store.read().settings.scale == FIVE_STARS
+
+
+@pytest.mark.parametrize("way", ["add", "apply"])
+def test_only_equal_events_and_equal_ids_are_one(store, way):
+    view, purchase, _ = (Record(*row) for row in FULL["events"])
+    repeats = [view, purchase, purchase._replace(item="3", timestamp=1, value=None)]
+    news = [
+        view._replace(timestamp=91),
+        view._replace(session=None),
+        view._replace(session="visit-2"),
+        view._replace(value=1.0),
+        view._replace(event="click"),
+        view._replace(id="e2"),
+        purchase._replace(id=None),
+        purchase._replace(user="007"),
+    ]
+    if way == "apply":
+        assert store.apply([*repeats, *news, *news]) == news
+    else:
+        store.add(dataset(events=[*repeats, *news, *news]))
+    assert Counter(contents(store)["events"]) == Counter([*FULL["events"], *news])
+
+
+def test_a_long_history_stays_whole_however_it_arrives(store):
+    """Enough for many blocks of a local file, written in bulk and one by one."""
+    random = Random(0)
+    events = [
+        ("7", random.choice("123"), "play", None, random.randrange(500), session, id_)
+        for number in range(400)
+        for session, id_ in [(None, None), (f"s{number % 7}", None), (None, f"id{number}")]
+    ]
+    random.shuffle(events)
+    store.add(dataset(events=events[:500]))
+    store.apply([Record(*row) for row in events[300:1000]])
+    store.add(dataset(events=events[900:]))
+    store.apply([Rate("7", "1", 1.0, 101), *(Record(*row) for row in events[::9])])
+    assert Counter(contents(store)["events"]) == Counter({*FULL["events"], *events})
+    assert contents(store)["ratings"] == [FULL["ratings"][0], ("7", "1", 1.0, 101)]
+
+
+def test_a_users_events_are_listed_with_their_ratings(store):
+    rating = ("7", "1", "rating", 4.123456789, 100, None, None)
+    assert Counter(store.events("7")) == Counter([*FULL["events"], rating])
+    assert store.events("idle") == store.events("nobody") == []
+
+
+def test_forgetting_takes_one_type_or_all(store):
+    store.apply([Forget("7", "1", "view"), Forget("7", "2", "rating")])
+    assert contents(store) == {**FULL, "events": FULL["events"][1:]}
+    store.apply([Forget("7", "1")])
+    assert contents(store) == {**FULL, "events": FULL["events"][2:], "ratings": FULL["ratings"][:1]}
 
 
 def test_adding_keeps_a_rating_made_later(store):
@@ -112,7 +182,7 @@ def test_adding_keeps_a_rating_made_later(store):
 def test_rating_replaces_and_adds_the_user(store):
     store.apply([Rate("7", "1", 1.5, None), Rate("new", "2", 5.0, 7)])
     found = contents(store)
-    assert found["ratings"][1:] == [("7", "1", 1.5, None), FULL["ratings"][2], ("new", "2", 5.0, 7)]
+    assert found["ratings"][1:] == [("7", "1", 1.5, None), ("new", "2", 5.0, 7)]
     assert found["users"] == [*FULL["users"], ("new", None)]
 
 
@@ -122,8 +192,8 @@ def test_changes_take_effect_in_order(store):
             Rate("idle", "1", 1.0, 1),
             Rate("idle", "1", 2.0, 2),
             Rate("brief", "2", 3.0, 3),
-            Unrate("brief", "2"),
-            Unrate("007", "1"),
+            Forget("brief", "2"),
+            Forget("007", "1", "rating"),
             DeleteUser("7"),
             PutItem("4"),
             Rate("7", "4", 4.0, 4),
@@ -134,7 +204,9 @@ def test_changes_take_effect_in_order(store):
     assert found["users"] == [("007", None), ("7", None), ("brief", None), ("idle", "Ida")]
 
 
-@pytest.mark.parametrize("bad", [Rate("7", "01", 1.0, 1), HideItem("01", True)])
+@pytest.mark.parametrize(
+    "bad", [Rate("7", "01", 1.0, 1), Record("7", "01", "view"), HideItem("01", True)]
+)
 def test_an_unknown_item_undoes_all_changes(store, bad):
     with pytest.raises(UnknownItemError, match="'01'"):
         store.apply([DeleteUser("007"), Configure("synthetic", True), Rate("x", "1", 1.0, 1), bad])
@@ -143,8 +215,8 @@ def test_an_unknown_item_undoes_all_changes(store, bad):
 
 
 def test_removing_what_is_not_there_does_nothing(store):
-    store.apply([Unrate("x", "1"), Unrate("7", "x"), Unrate("7", "3"), DeleteUser("x")])
-    store.apply([DeleteItem("x")])
+    store.apply([Forget("x", "1"), Forget("7", "x"), Forget("7", "3"), Forget("7", "1", "x")])
+    store.apply([DeleteUser("x"), DeleteItem("x")])
     assert contents(store) == FULL
 
 
@@ -154,26 +226,44 @@ def test_putting_a_user_sets_or_removes_the_name(store):
     assert contents(store)["ratings"] == FULL["ratings"]
 
 
-def test_deleting_a_user_takes_ratings_and_tags(store):
+def test_deleting_a_user_takes_all_that_they_did(store):
     store.apply([DeleteUser("7")])
     users = [("007", None), ("idle", "Ida")]
-    assert contents(store) == {**FULL, "users": users, "tags": [], "ratings": FULL["ratings"][:1]}
+    assert contents(store) == {
+        **FULL,
+        "users": users,
+        "tags": [],
+        "events": [],
+        "ratings": FULL["ratings"][:1],
+    }
 
 
-def test_putting_an_item_replaces_only_its_description(store):
-    credits = [Credit("p9", "Nina", "director"), Credit("p1", "Renamed", "actor", "Neil")]
-    store.apply([PutItem("2", "Cold", None, ["Drama", "Noir"], credits, "0000001")])
+def test_putting_an_item_changes_only_what_it_names(store):
+    values = {
+        "actor": [Link("p9", "Nina"), Link("p1", "Renamed", "Neil")],
+        "in stock": None,
+        "price": 3.0,
+    }
+    store.apply([PutItem("2", {"title": "Cold", "year": None, "imdb_id": "0000001"}, values)])
     assert contents(store) == {
         **FULL,
         "items": [FULL["items"][0], ("2", "Cold", None, "0000001", None, True), FULL["items"][2]],
-        "people": [*FULL["people"], ("p9", "Nina")],
-        "genres": [*FULL["genres"][:2], ("2", "Drama"), ("2", "Noir")],
-        "credits": [
-            *FULL["credits"][:2],
-            ("2", "p1", "actor", "Neil", 1),
-            ("2", "p9", "director", None, 0),
+        "nodes": [*FULL["nodes"], ("person", "p9", "Nina")],
+        "attributes": [
+            *FULL["attributes"][:5],
+            ("2", "actor", "p1", None, None, "Neil", 1),
+            ("2", "actor", "p9", None, None, None, 0),
+            FULL["attributes"][6],
+            FULL["attributes"][8],
+            ("2", "price", None, 3.0, None, None, None),
         ],
     }
+
+
+def test_a_whole_description_withdraws_the_other_attributes(store):
+    store.apply([PutItem("2", {}, {"plot": "Short"}, is_whole=True)])
+    kept = [*FULL["attributes"][:5], ("2", "plot", "Short", None, None, None, None)]
+    assert contents(store) == {**FULL, "attributes": kept}
 
 
 def test_hiding_and_showing(store):
@@ -183,7 +273,8 @@ def test_hiding_and_showing(store):
 
 def test_deleting_an_item_takes_all_its_edges(store):
     store.apply([DeleteItem("1")])
-    kept = {name: FULL[name][2:] for name in ("genres", "credits", "tags", "ratings")}
+    kept = {name: FULL[name][2:] for name in ("tags", "ratings", "events")}
+    kept["attributes"] = FULL["attributes"][5:]
     assert contents(store) == {**FULL, "items": FULL["items"][1:], **kept}
 
 
@@ -193,6 +284,9 @@ def test_settings_are_set_one_by_one(store):
     assert store.read().settings == Settings(Scale(-10, 10), "paths", {"threshold": "mean"})
     store.apply([Configure("default_method", None)])
     assert store.read().settings.default_method is None
+    store.apply([Configure("event_types.a.b", "weak"), Configure("event_types.c", "dislike")])
+    store.apply([Configure("event_types.d", "strong"), Configure("event_types.c", None)])
+    assert store.read().settings.event_types == {"a.b": "weak", "d": "strong"}
 
 
 @pytest.mark.parametrize(
@@ -201,14 +295,16 @@ def test_settings_are_set_one_by_one(store):
 )
 def test_text_stays_text(open_store, text):
     store = open_store()
-    store.apply([PutItem(text, text, None, [text], [Credit(text, text, "actor", text)])])
-    store.apply([PutUser(text, text), Rate(text, text, None, None)])
+    event = Record(text, text, text, None, None, text, text)
+    values = {"genre": [Link(text)], "actor": [Link(text, f"{text}!", text)], "note": text}
+    store.apply([PutItem(text, {"title": text}, values), PutUser(text, text), event])
     found = contents(store)
-    assert found["users"] == found["people"] == found["genres"] == [(text, text)]
-    assert found["ratings"] == [(text, text, None, None)]
+    assert (found["users"], found["nodes"]) == ([(text, text)], [("person", text, f"{text}!")])
+    assert [row[:3] for row in found["attributes"]] == [(text, n, text) for n in sorted(values)]
+    assert found["events"] == [event]
 
 
-def test_racing_writers_make_one_user_and_one_rating(open_store):
+def test_racing_writers_make_one_user_one_rating_and_one_event(open_store):
     stores = [open_store() for _ in range(4)]
     stores[0].apply([PutItem("1")])
     together = Barrier(len(stores), timeout=60)
@@ -217,10 +313,12 @@ def test_racing_writers_make_one_user_and_one_rating(open_store):
         for user in "abcde":
             together.wait()
             store.apply([Rate(user, "1", 3.0, 1)])
+            store.apply([Record(user, "1", "view", None, 1)])
 
     with ThreadPoolExecutor(len(stores)) as pool:
         list(pool.map(rate, stores))
     assert contents(stores[0])["ratings"] == [(user, "1", 3.0, 1) for user in "abcde"]
+    assert [row[0] for row in contents(stores[0])["events"]] == [*"abcde"]
 
 
 def test_a_closed_store_says_so(store):

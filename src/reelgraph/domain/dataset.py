@@ -178,7 +178,7 @@ def _split_off_interactions(
 
 def _conform(frame: pl.DataFrame, schema: Mapping[str, Any]) -> pl.DataFrame:
     columns = ((pl.col(name) if name in frame else pl.lit(None)).alias(name) for name in schema)
-    return frame.with_columns(columns).select(*schema).cast(dict(schema))
+    return frame.with_columns(columns).select(*schema).cast(pl.Schema(schema))
 
 
 def _one_row_per_key(frame: pl.DataFrame, key: list[str]) -> pl.DataFrame:

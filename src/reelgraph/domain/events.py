@@ -87,4 +87,4 @@ def checked_reading(given: object) -> Reading:
     if reading not in READINGS:
         choices = suggest(reading, READINGS)
         raise InputError(f"An event cannot be read as {given!r}.{choices}", "reading")
-    return reading
+    return cast(Reading, reading)

@@ -73,7 +73,7 @@ def _listed(snapshot: Snapshot, items: Sequence[str], field: str) -> Noted:
 def _candidates(given: object, field: str) -> tuple[str, ...]:
     """A tuple, since an empty list would mean no filter."""
     many = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    items = checks.at_most(given, MAX_AMONG, field) if many else [given]  # type: ignore[arg-type]
+    items: list[Any] = checks.at_most(given, MAX_AMONG, field) if many else [given]  # type: ignore[arg-type]
     return tuple(items if {*map(type, items)} == {str} else checks.several(items, field))
 
 

@@ -220,42 +220,65 @@ def _verdict(events: Array, readings: Array, tally: Array) -> tuple[int, float, 
 
     Level -1 is no interest. The amount is then a strength, or NaN if no event counts. Events at
     the same time count in one order, however they arrived: interest, undoings, then dislikes.
+    Interest without a time comes first of all, and undoings and dislikes without one come last.
     """
     tally[:] = 0
-    amounts, counts = tally[0], tally[1]
-    # After a cancelling or a dislike, only interest of this level or higher counts again.
-    least_level, strength, time, is_dismissed = WEAK, np.nan, _NO_TIME, False
-    first = 0
-    while first < len(events):
-        last = first + 1
-        while last < len(events) and events[last].time == events[first].time:
-            last += 1
-        for step in range(3):
-            for event in events[first:last]:
-                reading, value = signed(readings[event.type]), event.value
-                is_interest = reading <= STRONG and not value < 0
-                is_dismissed |= reading == DISMISS
-                if reading >= DISMISS or step != (0 if is_interest else 1 + (reading == DISLIKE)):
-                    continue
-                if strength != strength or step == 2:
-                    strength, time = 0.0, event.time
-                if is_interest and reading >= least_level and value != 0:
-                    amounts[reading] += value if value == value else 1.0
-                    counts[reading] += 1
-                    least_level, strength, time = WEAK, 0.0, event.time
-                elif step == 1:
-                    highest = MEDIUM if reading == REMOVE else min(reading, STRONG)
-                    level = _highest_level(amounts, highest)
-                    if level < 0:
-                        is_idle = least_level == WEAK and not amounts.any()
-                        strength = min(strength, FAINTLY_AGAINST) if is_idle else strength
-                    elif _undo(amounts, counts, level, abs(value)):
-                        least_level = level if not amounts.any() else least_level
-                elif step == 2:
-                    tally[:], least_level, strength = 0, STRONG, -1.0
-        first = last
+    state = _State(WEAK, np.nan, _NO_TIME)
+    undated = 0
+    while undated < len(events) and events[undated].time == _NO_TIME:
+        undated += 1
+    state, first = _after(events[:undated], 0, 1, state, readings, tally), undated
+    for last in range(undated + 1, len(events) + 1):
+        if last == len(events) or events[last].time != events[first].time:
+            state, first = _after(events[first:last], 0, 3, state, readings, tally), last
+    _, strength, time = _after(events[:undated], 1, 3, state, readings, tally)
+    is_dismissed, amounts = False, tally[0]
+    for event in events:
+        is_dismissed |= readings[event.type] == DISMISS
     level = _highest_level(amounts, STRONG)
     return level, amounts[level] if level >= 0 else strength, time, is_dismissed
+
+
+class _State(NamedTuple):
+    """After a cancelling or a dislike, only interest of `least_level` or higher counts again."""
+
+    least_level: int
+    strength: float
+    time: int
+
+
+@kernel
+def _after(
+    events: Array, first_step: int, end_step: int, state: _State, readings: Array, tally: Array
+) -> _State:
+    """Count events of one moment. The steps are 0 for interest, 1 for undoings and 2 for dislikes.
+
+    `tally` has the amount of interest at each level, and the number of events that make it up.
+    """
+    (least_level, strength, time), amounts, counts = state, tally[0], tally[1]
+    for step in range(first_step, end_step):
+        for event in events:
+            reading, value = signed(readings[event.type]), event.value
+            is_interest = reading <= STRONG and not value < 0
+            if reading >= DISMISS or step != (0 if is_interest else 1 + (reading == DISLIKE)):
+                continue
+            if strength != strength:
+                strength, time = 0.0, event.time
+            if is_interest and reading >= least_level and value != 0:
+                amounts[reading] += value if value == value else 1.0
+                counts[reading] += 1
+                least_level, strength, time = WEAK, 0.0, event.time
+            elif step == 1:
+                level = _highest_level(
+                    amounts, MEDIUM if reading == REMOVE else min(reading, STRONG)
+                )
+                if level >= 0 and _undo(amounts, counts, level, abs(value)) and not amounts.any():
+                    least_level = level
+                elif level < 0 and least_level == WEAK and not amounts.any():
+                    strength = min(strength, FAINTLY_AGAINST)
+            elif step == 2:
+                tally[:], least_level, strength, time = 0, STRONG, -1.0, max(time, event.time)
+    return _State(least_level, strength, time)
 
 
 @kernel

@@ -1,12 +1,11 @@
 """Which of a dataset's ratings and events are news to a store: `Rate` and `Record` for tables."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from reelgraph.domain.dataset import categories, pair_numbers
+from reelgraph.domain.dataset import pair_numbers
 from reelgraph.domain.records import latest_time
 from reelgraph.readers.values import per_value
 
@@ -36,17 +35,6 @@ def new_events(events: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
     known = recoded.join(stored, on=stored.columns, how="semi", nulls_equal=True)["index"]
     same_id = recoded.join(stored, on=["user", "id"], how="semi")["index"]
     return events.filter(~recoded["index"].is_in(pl.concat([known, same_id]).implode()))
-
-
-def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """The rows of several datasets' tables as one, with each Enum widened to hold them all."""
-    names = [name for name, dtype in frames[0].schema.items() if dtype == pl.Enum]
-    wide = {
-        name: pl.Enum(pl.concat([categories(each[name]) for each in frames]).unique())
-        for name in names
-    }
-    model = pl.DataFrame(schema=wide)
-    return pl.concat([each.with_columns(_recoded(each, model, *names)) for each in frames])
 
 
 def _recoded(frame: pl.DataFrame, stored: pl.DataFrame, *columns: str) -> list[pl.Series]:

@@ -160,10 +160,12 @@ class _Block:
 
     def __init__(self, db: sqlite3.Connection, user: int, place: int) -> None:
         self._db, self._user = db, user
-        self._rowid, self._low, records, sessions, ids = db.execute(
+        row: Any = db.execute(
             f"SELECT {_COLUMNS} FROM events WHERE user = ? AND low <= ? ORDER BY low DESC LIMIT 1",
             (user, place),
-        ).fetchone() or (None, _LOWEST, b"", None, None)
+        ).fetchone()
+        row = row or (None, _LOWEST, b"", None, None)
+        self._rowid, self._low, records, sessions, ids = row
         self.records, self.sessions, self.ids = bytearray(records), _split(sessions), _split(ids)
 
     def __len__(self) -> int:

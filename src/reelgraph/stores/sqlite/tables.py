@@ -14,7 +14,8 @@ from reelgraph.domain import limits
 from reelgraph.domain.changes import Configure
 from reelgraph.domain.dataset import FEEDBACK, HAS_VALUE, SCHEMAS, Dataset, categories, key_of
 from reelgraph.domain.records import NO_TIME, Settings
-from reelgraph.stores.merging import compare_ratings, new_events, stacked
+from reelgraph.readers.values import joined
+from reelgraph.stores.merging import compare_ratings, new_events
 from reelgraph.stores.sqlite import blocks
 from reelgraph.stores.sqlite.blocks import RATING_KEY, RECORD, SEPARATOR
 from reelgraph.stores.sqlite.connections import SqliteFile
@@ -198,7 +199,7 @@ def _take_out_stored_feedback(db: sqlite3.Connection, dataset: Dataset) -> Datas
         dataset.ratings.filter(verdicts["added"] | verdicts["replaced"]),
     )
     events = stored.events, new_events(dataset.events, stored.events)
-    return Dataset.of(ratings=stacked(ratings), events=stacked(events))
+    return Dataset.of(ratings=joined(ratings), events=joined(events))
 
 
 def _insert_feedback(db: sqlite3.Connection, dataset: Dataset) -> None:
