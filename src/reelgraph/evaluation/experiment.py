@@ -181,8 +181,7 @@ class _Run:
         baselines = [POPULAR] + [TRENDING] * split.is_forecast + [AGAIN] * include_rated
         jobs = dict(self._jobs)
         for name in baselines:
-            if name in METHODS:
-                jobs.setdefault(name, Job(METHODS[name](), Request(self.n), False))
+            jobs.setdefault(name, Job(METHODS[name](), Request(self.n), False))
         lists = {}
         for label, job in jobs.items():
             self.on_step(f"Testing {label} on the {split.name} split")
