@@ -35,8 +35,10 @@ class Column:
     edits: Mapping[int, Value] = field(default_factory=dict)
 
     def get(self, item: int) -> Value:
+        """A list of one text is that text, since a store keeps the two alike."""
         if item in self.edits:
-            return self.edits[item]
+            value = self.edits[item]
+            return value[0].node if isinstance(value, list) and len(value) == 1 else value
         first, end = self.items.searchsorted(np.array([item, item + 1], np.uint32)).tolist()
         if first == end:
             return None
