@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import engines, freshness, synthetic, targets
+from benchmarks import engines, freshness, logs, synthetic, targets
 from benchmarks.chart import draw
 
 PARTS = {
@@ -19,6 +19,9 @@ PARTS = {
         targets.batch,
         targets.http,
         targets.http_events,
+        logs.rules,
+        logs.long_history,
+        logs.log_loading,
         freshness.small_graph,
         freshness.small_import,
         freshness.waiting,

@@ -16,20 +16,22 @@ def ours(folder: Path, db: Path) -> None:
 
     with reelgraph.connect(db) as graph:
         graph.import_data(folder)
-        assert graph.recommend("1")
+        assert graph.recommend(graph.users(1)[0].user)
 
 
 def theirs(folder: Path, _: Path) -> None:
     from benchmarks.peers import Als, Tables
 
-    assert Als(Tables(folder)).recommend("1")
+    tables = Tables(folder)
+    assert Als(tables).recommend(next(iter(tables.users)))
 
 
 def _tiny_copy(folder: Path, target: Path) -> Path:
-    for name in ("ratings.csv", "movies.csv"):
-        with (folder / name).open("rb") as source:
-            lines = source.readlines(20_000 if name == "ratings.csv" else -1)
-        (target / name).write_bytes(b"".join(lines))
+    for path in folder.iterdir():
+        if path.stem in ("ratings", "events", "movies"):
+            with path.open("rb") as source:
+                lines = source.readlines(-1 if path.stem == "movies" else 20_000)
+            (target / path.name).write_bytes(b"".join(lines))
     return target
 
 

@@ -10,17 +10,18 @@ COUNT = 10
 
 
 class Tables:
-    """A MovieLens folder as a sparse matrix, with ids in text order."""
+    """A MovieLens-style folder of ratings or events as a sparse matrix, with ids in text order."""
 
     def __init__(self, folder: Path) -> None:
-        ratings, movies = (pl.read_csv(folder / f"{name}.csv") for name in ("ratings", "movies"))
+        (log,) = (path for path in folder.iterdir() if path.stem in ("ratings", "events"))
+        ratings, movies = pl.read_csv(log), pl.read_csv(folder / "movies.csv")
         movies = movies.sort(pl.col("movieId").cast(pl.String))
         users = ratings.select(pl.col("userId").unique()).sort(pl.col("userId").cast(pl.String))
         rows, columns = (
             _places(ids)[ratings[ids.name].to_numpy()]
             for ids in (users["userId"], movies["movieId"])
         )
-        values = ratings["rating"].to_numpy()
+        values = ratings["rating"].to_numpy() if "rating" in ratings else np.full(len(rows), 5.0)
         self.matrix = sparse.csr_matrix((values, (rows, columns)), (len(users), len(movies)))
         self.users = {str(user): row for row, user in enumerate(users["userId"])}
         self.items = list(zip(movies["movieId"].cast(pl.String), movies["title"], strict=True))

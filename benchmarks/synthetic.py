@@ -13,6 +13,7 @@ GENRES = ("Action", "Comedy", "Crime", "Drama", "Fantasy", "Horror", "Romance", 
 # How strongly an item of each popularity rank is drawn. At full size the top item gets about
 # 80,000 raters, the thousandth 6,000 and the median one a handful.
 _RANKS = (1, 10, 100, 1_000, 3_800, 10_000, 24_000, 59_000)
+EVENT_SHARES = {"view": 0.8, "add_to_cart": 0.1, "purchase": 0.095, "return": 0.005}
 _PULL = (230_000, 125_000, 42_000, 6_000, 850, 80, 8, 1.5)
 
 
@@ -66,6 +67,33 @@ def write(folder: Path, ratings: int = RATINGS, seed: int = 1) -> Path:
         table.write_csv(folder / "ratings.csv")
         catalogue.write_csv(folder / "movies.csv")
     return folder
+
+
+def write_log(folder: Path, events: int = RATINGS, seed: int = 1) -> Path:
+    """A log in order of time, where a third of the events repeat an earlier user and item."""
+    if not (folder / "movies.csv").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        random = np.random.default_rng(seed)
+        firsts, catalogue = generate(events * 2 // 3, seed)
+        again = firsts.sample(events - len(firsts), with_replacement=True, seed=seed)
+        later = random.exponential(30 * 86_400, len(again)).astype(np.int64)
+        table = pl.concat([firsts, again.with_columns(pl.col("timestamp") + later)])
+        kinds = random.choice(len(EVENT_SHARES), len(table), p=[*EVENT_SHARES.values()])
+        table.sort("timestamp").select(
+            "timestamp", "userId", "movieId", event=pl.Series([*EVENT_SHARES])[kinds]
+        ).write_csv(folder / "events.csv")
+        described = attributes(catalogue["movieId"], seed)
+        described.with_columns(catalogue["title"]).write_csv(folder / "movies.csv")
+    return folder
+
+
+def attributes(ids: pl.Series, seed: int) -> pl.DataFrame:
+    random, count = np.random.default_rng(seed), len(ids)
+    return ids.to_frame().with_columns(
+        brand="Brand " + pl.Series(random.zipf(1.3, count) % 2_000).cast(pl.String),
+        price=random.lognormal(3, 1, count).round(2),
+        in_stock=random.random(count) < 0.9,
+    )
 
 
 def write_awkward(folder: Path, seed: int = 1) -> Path:

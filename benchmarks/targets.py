@@ -75,15 +75,19 @@ def default(data: Subject) -> Iterator[Row]:
 
 
 def loading(data: Subject) -> Iterator[Row]:
+    return file_to_first_list("File", data.folder, data)
+
+
+def file_to_first_list(name: str, source: Path, data: Subject) -> Iterator[Row]:
     ours, theirs, peaks = [], [], []
     for _ in range(3 if data.large else 5):
         with tempfile.TemporaryDirectory(dir=data.scratch) as folder:
             db = Path(folder) / "first.db"
-            _, peak, seconds = meter_python("-m", "benchmarks.first_answer", data.folder, db)
+            _, peak, seconds = meter_python("-m", "benchmarks.first_answer", source, db)
         ours.append(float(seconds))
         peaks.append(peak)
-        theirs.append(float(run_python("-m", "benchmarks.first_answer", data.folder)))
-    what, peer = "File to first recommendation", "Read the file, fit ALS"
+        theirs.append(float(run_python("-m", "benchmarks.first_answer", source)))
+    what, peer = f"{name} to first recommendation", "Read the file, fit ALS"
     yield within(what, Timing.of(ours), peer, Timing.of(theirs), data.target(12, 1))
     if data.large:
         yield below("Its peak memory", max(peaks), "GB", 4)

@@ -87,13 +87,14 @@ def test_a_return_without_a_time_cancels_a_dated_purchase(tmp_path):
     st.lists(
         st.builds(
             Edit,
-            st.integers(0, 2),
+            st.integers(0, 1),
             st.integers(0, len(READINGS) - 1),
             st.sampled_from([np.nan, 0, 1, 2, -1, -2]),
             st.sampled_from([NO_TIME, 1, 2, 3]),
             st.just(False),
         ),
-        max_size=12,
+        min_size=8,
+        max_size=30,
     ),
     st.randoms(),
 )

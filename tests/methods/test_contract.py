@@ -42,7 +42,8 @@ def graph(empty_graph):
     return empty_graph
 
 
-@pytest.fixture(params=[None, *METHODS], ids=str)
+# `again` lists what the user has had, so none of this holds for it.
+@pytest.fixture(params=[None, *(name for name in METHODS if name != "again")], ids=str)
 def method(request):
     return request.param
 
@@ -115,7 +116,7 @@ def test_a_new_user_gets_personal_results_at_once_however_the_ratings_come(graph
     for found in (as_visitor, at_once, one_by_one):
         assert len(found) == 10
         assert not any(record.fallback for record in found)
-        if method not in ("popular", "avoid"):
+        if method not in ("popular", "trending", "avoid"):
             assert all("Horror" in graph.item(record.item).genres for record in found[:3])
 
 
@@ -160,8 +161,9 @@ def test_only_the_default_pads(graph, method):
     assert [record.fallback for record in found] == {
         None: [True] * 10,
         "popular": [False] * 10,
+        "trending": [False] * 10,
     }.get(method, [])
-    assert found.note or method == "popular"
+    assert found.note or method in ("popular", "trending")
 
 
 def test_mistakes_are_named(graph, method):

@@ -91,6 +91,14 @@ def events_with(events: Array, item: int) -> Array:
     return events[bisect_left(items, item) : bisect_right(items, item)]
 
 
+class _State(NamedTuple):
+    """After a cancelling or a dislike, only interest of `least_level` or higher counts again."""
+
+    least_level: int
+    strength: float
+    time: int
+
+
 def reading_codes(types: Iterable[str], stated: Mapping[str, str] | None) -> Array:
     """For each type of event, its reading as one of the numbers from `WEAK` to `IGNORE`."""
     readings = {**(stated or {}), **STAND_IN_TYPES}
@@ -223,61 +231,63 @@ def _verdict(events: Array, readings: Array, tally: Array) -> tuple[int, float, 
     Interest without a time comes first of all, and undoings and dislikes without one come last.
     """
     tally[:] = 0
-    state = _State(WEAK, np.nan, _NO_TIME)
     undated = 0
     while undated < len(events) and events[undated].time == _NO_TIME:
         undated += 1
-    state, first = _after(events[:undated], 0, 1, state, readings, tally), undated
+    state = _after_interest(events[:undated], _State(WEAK, np.nan, _NO_TIME), readings, tally)
+    first = undated
     for last in range(undated + 1, len(events) + 1):
         if last == len(events) or events[last].time != events[first].time:
-            state, first = _after(events[first:last], 0, 3, state, readings, tally), last
-    _, strength, time = _after(events[:undated], 1, 3, state, readings, tally)
-    is_dismissed, amounts = False, tally[0]
+            state = _after_interest(events[first:last], state, readings, tally)
+            state, first = _after_negatives(events[first:last], state, readings, tally), last
+    _, strength, time = _after_negatives(events[:undated], state, readings, tally)
+    is_dismissed = False
     for event in events:
         is_dismissed |= readings[event.type] == DISMISS
-    level = _highest_level(amounts, STRONG)
-    return level, amounts[level] if level >= 0 else strength, time, is_dismissed
-
-
-class _State(NamedTuple):
-    """After a cancelling or a dislike, only interest of `least_level` or higher counts again."""
-
-    least_level: int
-    strength: float
-    time: int
+    level = _highest_level(tally[0], STRONG)
+    return level, tally[0, level] if level >= 0 else strength, time, is_dismissed
 
 
 @kernel
-def _after(
-    events: Array, first_step: int, end_step: int, state: _State, readings: Array, tally: Array
-) -> _State:
-    """Count events of one moment. The steps are 0 for interest, 1 for undoings and 2 for dislikes.
+def _after_interest(moment: Array, state: _State, readings: Array, tally: Array) -> _State:
+    """`tally` has the amount of interest at each level, and the number of events that make it up."""
+    is_revived = False
+    for event in moment:
+        is_revived |= state.least_level <= readings[event.type] <= STRONG and not event.value <= 0
+    for event in moment:
+        level, value = readings[event.type], event.value
+        if level <= STRONG and is_revived and not value <= 0:
+            tally[0, level] += value if value == value else 1.0
+            tally[1, level] += 1
+            state = _State(WEAK, 0.0, event.time)
+        elif level <= STRONG and not value < 0 and state.strength != state.strength:
+            state = _State(WEAK, 0.0, event.time)
+    return state
 
-    `tally` has the amount of interest at each level, and the number of events that make it up.
-    """
+
+@kernel
+def _after_negatives(moment: Array, state: _State, readings: Array, tally: Array) -> _State:
+    """An undoing reaches up to a level: a removal to medium, and a negative value to its own."""
     (least_level, strength, time), amounts, counts = state, tally[0], tally[1]
-    for step in range(first_step, end_step):
-        for event in events:
-            reading, value = signed(readings[event.type]), event.value
-            is_interest = reading <= STRONG and not value < 0
-            if reading >= DISMISS or step != (0 if is_interest else 1 + (reading == DISLIKE)):
-                continue
+    for reach in range(STRONG + 1):
+        stated, unstated = 0.0, 0
+        for event in moment:
+            reading = signed(readings[event.type])
+            is_undoing = reading in (REMOVE, RETURN) or (reading <= STRONG and event.value < 0)
+            if is_undoing and reach == (MEDIUM if reading == REMOVE else min(reading, STRONG)):
+                stated += abs(event.value) if abs(event.value) > 0 else 0.0
+                unstated += not abs(event.value) > 0
+        for turn in range(unstated + (stated > 0)):
             if strength != strength:
-                strength, time = 0.0, event.time
-            if is_interest and reading >= least_level and value != 0:
-                amounts[reading] += value if value == value else 1.0
-                counts[reading] += 1
-                least_level, strength, time = WEAK, 0.0, event.time
-            elif step == 1:
-                level = _highest_level(
-                    amounts, MEDIUM if reading == REMOVE else min(reading, STRONG)
-                )
-                if level >= 0 and _undo(amounts, counts, level, abs(value)) and not amounts.any():
-                    least_level = level
-                elif level < 0 and least_level == WEAK and not amounts.any():
-                    strength = min(strength, FAINTLY_AGAINST)
-            elif step == 2:
-                tally[:], least_level, strength, time = 0, STRONG, -1.0, max(time, event.time)
+                strength, time = 0.0, moment[0].time
+            level, amount = _highest_level(amounts, reach), stated if turn == unstated else np.nan
+            if level >= 0 and _undo(amounts, counts, level, amount) and not amounts.any():
+                least_level = level
+            elif level < 0 and least_level == WEAK and not amounts.any():
+                strength = min(strength, FAINTLY_AGAINST)
+    for event in moment:
+        if readings[event.type] == DISLIKE:
+            tally[:], least_level, strength, time = 0, STRONG, -1.0, max(time, event.time)
     return _State(least_level, strength, time)
 
 

@@ -9,7 +9,7 @@ import sqlite3
 import struct
 import zlib
 from collections.abc import Callable, Iterator
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -45,7 +45,7 @@ class Events(NamedTuple):
     def take(self, rows: NDArray[Any]) -> Self:
         listed = rows.tolist() if self.sessions or self.ids else []
         texts = ([each[row] for row in listed] if each else [] for each in self[1:])
-        return type(self)(self.records[rows], *texts)
+        return type(self)(self.records.take(rows), *texts)
 
     def places(self) -> NDArray[np.int64]:
         records = self.records
@@ -79,13 +79,16 @@ def insert_blocks(
     """Store each event for its user, who must have no block at the places that these cover."""
     if not len(users):
         return
-    places, is_same_user = events.places(), users[1:] == users[:-1]
-    runs = users[np.append(True, ~is_same_user)]
-    if len(np.unique(runs)) < len(runs) or (is_same_user & (places[1:] < places[:-1])).any():
-        order = np.lexsort((places, users))
-        users, places, events = users[order], places[order], events.take(order)
+    order = users.argsort(kind="stable")
+    users, places = users[order], events.places()[order]
     is_first = np.append(True, users[1:] != users[:-1])
     firsts = np.flatnonzero(is_first)
+    # Within a block any order will do, so only the histories that need several are sorted.
+    for first, end in pairwise([*firsts.tolist(), len(users)]):
+        if end - first > size:
+            own = places[first:end].argsort()
+            order[first:end], places[first:end] = order[first:end][own], places[first:end][own]
+    events = events.take(order)
     ranks = np.arange(len(users)) - firsts.repeat(np.diff(firsts, append=len(users)))
     # A block never starts among equal places.
     allowed = np.flatnonzero(is_first | np.append(True, places[1:] != places[:-1]))
