@@ -250,7 +250,7 @@ def _verdict(events: Array, readings: Array, tally: Array) -> tuple[int, float, 
 
 @kernel
 def _after_interest(moment: Array, state: _State, readings: Array, tally: Array) -> _State:
-    """`tally` has the amount of interest at each level, and the number of events that make it up."""
+    """`tally` has the amount of interest at each level, and the number of its events."""
     is_revived = False
     for event in moment:
         is_revived |= state.least_level <= readings[event.type] <= STRONG and not event.value <= 0
