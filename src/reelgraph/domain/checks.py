@@ -24,6 +24,8 @@ from reelgraph.domain.records import (
 MAX_RESULTS = 1_000_000
 MAX_TEXT_LENGTH = 10_000
 MAX_YEAR = 9999
+# The usual types come first, since a test for `Real` is slow.
+_NUMBER_TYPES = (int, float, str, Real, Decimal)
 
 Row = TypeVar("Row")
 Checked = TypeVar("Checked")
@@ -31,7 +33,7 @@ Checked = TypeVar("Checked")
 
 def as_number(given: object) -> float:
     """NaN for anything but a finite number or its text."""
-    if isinstance(given, bool) or not isinstance(given, str | Real | Decimal):
+    if isinstance(given, bool) or not isinstance(given, _NUMBER_TYPES):
         return math.nan
     try:
         value = float(given)
@@ -71,7 +73,7 @@ def text(given: object, field: str, limit: int = MAX_TEXT_LENGTH) -> str:
         raise InputError(f"The {field} must be text that is not blank, not {given!r}.", field)
     if len(given) > limit:
         raise InputError(f"The {field} is longer than {limit:,} characters.", field)
-    if "\0" in given or given.encode(errors="replace").decode() != given:
+    if "\0" in given or not (given.isascii() or given.encode(errors="replace").decode() == given):
         raise InputError(f"The {field} {given!r} holds a character that is not text.", field)
     return given
 

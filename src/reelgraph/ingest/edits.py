@@ -120,13 +120,13 @@ def is_blank(given: object) -> bool:
 
 
 def _read_event(scale: Scale | None, row: object) -> Rate | Record | None:
-    if isinstance(row, Mapping):
+    if isinstance(row, (dict, Mapping)):
         if "rating" in row:
             rating, row = row["rating"], {name: row[name] for name in row if name != "rating"}
             row |= {} if is_blank(rating) else {"event": events.RATING, "value": rating}
         checks.known(row, EVENT_FIELDS, "An event")
         row = [*map(row.get, EVENT_FIELDS)]
-    if (
+    elif (
         isinstance(row, str)
         or not isinstance(row, Sequence)
         or not 1 < len(row) <= len(EVENT_FIELDS)
@@ -137,7 +137,8 @@ def _read_event(scale: Scale | None, row: object) -> Rate | Record | None:
     user, item, *rest = row
     if is_blank(user):
         return None
-    return _feedback(scale, user, item, *(None if is_blank(each) else each for each in rest))
+    given = [None if each is None or is_blank(each) else each for each in rest]
+    return _feedback(scale, user, item, *given)
 
 
 def _feedback(

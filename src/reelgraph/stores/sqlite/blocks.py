@@ -29,6 +29,7 @@ SEPARATOR = "\0"
 _LOWEST = -(2**63)
 _PACKED, _ITEM_AND_TYPE = struct.Struct("<IHdq"), struct.Struct("<IH")
 _COLUMNS = "rowid, low, records, sessions, ids"
+_BLOCK_AT = f"SELECT {_COLUMNS} FROM events WHERE user = ? AND low <= ? ORDER BY low DESC LIMIT 1"
 
 
 class Events(NamedTuple):
@@ -123,16 +124,16 @@ def put_rating(db: sqlite3.Connection, user: int, item: int, rate: Rate) -> bool
     return True
 
 
-def put_event(db: sqlite3.Connection, user: int, item: int, event: Record) -> bool:
-    """False if it is stored already."""
+def put_event(db: sqlite3.Connection, user: int, item: int, kind: int, event: Record) -> bool:
+    """False if it is stored already. `kind` is the key of its type."""
     time, session, id_ = _time(event.timestamp), event.session or "", event.id or ""
     value = math.nan if event.value is None else event.value
-    record = _PACKED.pack(item, type_key(db, event.event), value, time)
+    record = _PACKED.pack(item, kind, value, time)
     block = _Block(db, user, zlib.crc32(id_.encode()) if id_ else time + item)
     if id_:
         is_stored = id_ in block.ids
     else:
-        is_stored = any(block.texts_of(row) == (session, "") for row in block.rows_starting(record))
+        is_stored = (session, "") in map(block.texts_of, block.rows_starting(record))
     if not is_stored:
         block.append(record, session, id_)
         block.save()
@@ -163,10 +164,7 @@ class _Block:
 
     def __init__(self, db: sqlite3.Connection, user: int, place: int) -> None:
         self._db, self._user = db, user
-        row: Any = db.execute(
-            f"SELECT {_COLUMNS} FROM events WHERE user = ? AND low <= ? ORDER BY low DESC LIMIT 1",
-            (user, place),
-        ).fetchone()
+        row: Any = db.execute(_BLOCK_AT, (user, place)).fetchone()
         row = row or (None, _LOWEST, b"", None, None)
         self._rowid, self._low, records, sessions, ids = row
         self.records, self.sessions, self.ids = bytearray(records), _split(sessions), _split(ids)

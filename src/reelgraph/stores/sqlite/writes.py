@@ -2,7 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 from numpy.typing import NDArray
@@ -24,15 +25,20 @@ from reelgraph.domain.errors import UnknownItemError
 from reelgraph.domain.profile import kind_of
 from reelgraph.stores.sqlite import blocks
 
+_IDS_PER_STATEMENT = 500
+
 
 def apply_changes(db: sqlite3.Connection, changes: Sequence[Change]) -> list[Change]:
-    return [change for change in changes if _write(db, change)]
+    applied: list[Change] = []
+    for is_added, run in groupby(changes, lambda change: isinstance(change, (Rate, Record))):
+        own: list[Any] = list(run)
+        applied += _add_feedback(db, own) if is_added else [c for c in own if _write(db, c)]
+    return applied
 
 
 def key_of_id(db: sqlite3.Connection, column: str, text: str) -> int | None:
     """The integer key of a "user" or an "item"."""
-    row = db.execute(f"SELECT key FROM {column}s WHERE {column} = ?", (text,)).fetchone()
-    return row[0] if row else None
+    return _keys_of_ids(db, column, [text]).get(text)
 
 
 def replace_attributes(
@@ -46,10 +52,6 @@ def replace_attributes(
 def _write(db: sqlite3.Connection, change: Change) -> bool:
     """Whether it took effect."""
     match change:
-        case Record():
-            return blocks.put_event(db, *_keys_for(db, change), change)
-        case Rate():
-            return blocks.put_rating(db, *_keys_for(db, change), change)
         case Forget():
             return _forget(db, change)
         case PutUser():
@@ -75,13 +77,36 @@ def _write(db: sqlite3.Connection, change: Change) -> bool:
     return True
 
 
-def _keys_for(db: sqlite3.Connection, change: Rate | Record) -> tuple[int, int]:
-    user, item = key_of_id(db, "user", change.user), key_of_id(db, "item", change.item)
-    if item is None:
-        raise UnknownItemError(change.item)
-    if user is None:
-        user = db.execute("INSERT INTO users (user) VALUES (?)", change[:1]).lastrowid or 0
-    return user, item
+def _add_feedback(db: sqlite3.Connection, run: list[Rate | Record]) -> Iterator[Change]:
+    """Those that took effect. The keys of all are looked up first, in a few statements."""
+    users = _keys_of_ids(db, "user", [each.user for each in run])
+    items = _keys_of_ids(db, "item", [each.item for each in run])
+    types: dict[str, int] = {}
+    for change in run:
+        if (item := items.get(change.item)) is None:
+            raise UnknownItemError(change.item)
+        if (user := users.get(change.user)) is None:
+            added = db.execute("INSERT INTO users (user) VALUES (?)", change[:1])
+            user = users[change.user] = added.lastrowid or 0
+        if isinstance(change, Rate):
+            is_new = blocks.put_rating(db, user, item, change)
+        else:
+            if change.event not in types:
+                types[change.event] = blocks.type_key(db, change.event)
+            is_new = blocks.put_event(db, user, item, types[change.event], change)
+        if is_new:
+            yield change
+
+
+def _keys_of_ids(db: sqlite3.Connection, column: str, texts: list[str]) -> dict[str, int]:
+    keys: dict[str, int] = {}
+    for first in range(0, len(texts), _IDS_PER_STATEMENT):
+        part = texts[first : first + _IDS_PER_STATEMENT]
+        marks = ",".join("?" * len(part))
+        keys.update(
+            db.execute(f"SELECT {column}, key FROM {column}s WHERE {column} IN ({marks})", part)
+        )
+    return keys
 
 
 def _forget(db: sqlite3.Connection, forget: Forget) -> bool:
