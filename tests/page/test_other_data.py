@@ -93,7 +93,7 @@ def test_a_shop_has_rules_and_links_of_its_own(visit, tmp_path):
             page = visit(f"{server.url}/#/?user=me")
             button(page, "Filters").click()
             for label, text in (("where", "price>1, brand!=x\\,y"), ("boost", "brand=Zeta:9")):
-                page.get_by_label(label).fill(text)
+                page.get_by_role("textbox", name=label).first.fill(text)
                 page.keyboard.press("Enter")
             found = graph.recommend("me", where=["price>1", "brand!=x,y"], boost=["brand=Zeta:9"])
             expect_list(page, found)
@@ -106,7 +106,7 @@ def test_a_shop_has_rules_and_links_of_its_own(visit, tmp_path):
             open_why(page).locator("[data-kind=brand] a").click()
             expect(page.locator(".ranking .film")).to_have_text(["cup", "jug"])
 
-            link(page, "jug").click()
+            link(page.locator(".ranking"), "jug").click()
             expect(page.locator(".facts")).to_contain_text(f"brand{odd_brand}price2")
             expect(page.locator(".graph [data-kind=brand]")).to_be_visible()
             expect(page.locator("marquee, main img")).to_have_count(0)

@@ -8,7 +8,7 @@ import typer
 
 from reelgraph.cli import parameters as p
 from reelgraph.cli.output import Format, note, print_section, printable, show_record
-from reelgraph.domain.events import READINGS, reading_of
+from reelgraph.domain.events import READINGS, checked_reading, reading_of
 from reelgraph.domain.events import event_type as type_name
 from reelgraph.domain.records import Configuration
 from reelgraph.methods.registry import METHODS
@@ -100,7 +100,10 @@ def _show_settings(found: Configuration, form: Format) -> None:
     options = {name: str(value) for name, value in found.default_options.items()}
     show_record(found, form, {"scale": str(found.scale or "no ratings")}, options)
     if form is Format.TABLE:
-        types = ([name, reading, READINGS[reading]] for name, reading in found.event_types.items())
+        types = (
+            [name, reading, READINGS[checked_reading(reading)]]
+            for name, reading in found.event_types.items()
+        )
         print_section(["event type", "read as", "meaning"], types)
         print_section(["link", "phrase"], found.relations.items())
 

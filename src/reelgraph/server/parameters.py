@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, create_model
 
 from reelgraph.domain.checks import MAX_YEAR
-from reelgraph.methods.base import Method
+from reelgraph.methods.base import Configurable
 from reelgraph.methods.classic.neighbors import MAX_NEIGHBORS, Avoid
 from reelgraph.methods.content import Content
 from reelgraph.methods.options import Option
@@ -55,7 +55,7 @@ def _values(option: Option) -> list[dict[str, Any]]:
     return values
 
 
-def with_options(methods: Iterable[type[Method]], but: str = "") -> Callable[[Model], Model]:
+def with_options(methods: Iterable[type[Configurable]], but: str = "") -> Callable[[Model], Model]:
     """Add a parameter for each option of these methods. The method itself checks the value."""
     uses: dict[str, dict[str, Option]] = {}
     for method in methods:
