@@ -8,8 +8,8 @@ import reelgraph
 from reelgraph.cli import build_app
 from tests.support import live_graph
 
-# `demo` only makes local files, and tests/server runs `serve` on Neo4j.
-ELSEWHERE = {"demo", "serve", "backup", "restore"}
+# `demo` only makes local files. tests/server runs `serve` on Neo4j, and tests/stores `mapping`.
+ELSEWHERE = {"demo", "serve", "backup", "restore", "mapping"}
 SESSION = """
 import {sample}
 stats
@@ -27,6 +27,13 @@ item add new --title New --genre Comedy --director Nobody
 rate newcomer new 4
 rate newcomer the-matrix 5
 unrate newcomer new
+record newcomer new --event purchase --value 2 --timestamp 1700000000 --session order-1
+record newcomer heat --event view --timestamp 1700000001
+record newcomer alien --event dismiss --timestamp 1700000002
+forget newcomer alien
+item update new --attribute brand=Acme --attribute price=7.5
+node brand Acme
+recommend bob --among new --among heat --where price<8
 item show new
 item hide alien
 recommend newcomer --method paths
@@ -82,6 +89,8 @@ def test_a_whole_graph_goes_to_a_server_and_back(bolt_server, cli, movielens, tm
     with reelgraph.connect(source) as graph:
         graph.import_data(real_data / "tmdb-5000")
         graph.hide_item("1")
+        graph.record("1", "2", "purchase", 2, session="order", id="e1")
+        graph.update_items([{"item": "1", "brand": "Pixar", "price": 7.5, "id": True}])
         graph.set_default("paths", threshold="mean")
         sent = live_graph(graph).store.read()
     assert cli("import", source, "--db", bolt_server.url).code == 0
@@ -100,7 +109,7 @@ def test_a_whole_graph_goes_to_a_server_and_back(bolt_server, cli, movielens, tm
 def test_someone_elses_graph_is_copied_through_its_mapping(bolt_server, cli, tmp_path):
     bolt_server.run("CREATE (:User {id: 1})-[:Rating {score: 4}]->(:Movie {id: 2, title: 'Up'})")
     db = tmp_path / "copy.db"
-    assert "types: Rating" in cli("import", bolt_server.url, "--db", db).err
-    assert cli("import", f"{bolt_server.url}?mapping=memgraph-movies", "--db", db).code == 0
+    assert "types: Rating" in cli("import", f"{bolt_server.url}?mapping=reelgraph", "--db", db).err
+    assert cli("import", bolt_server.url, "--db", db).code == 0
     with reelgraph.connect(db) as graph:
         assert list(graph.ratings(1)) == [("2", "Up", 4, None)]

@@ -14,7 +14,18 @@ from filelock import FileLock
 from neo4j import GraphDatabase
 
 HERE = Path(__file__).parent
-QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms512m", "-Xmn256m")
+QUICK_START = (
+    "-XX:TieredStopAtLevel=1",
+    "-XX:ReservedCodeCacheSize=256m",
+    "-XX:+UseSerialGC",
+    "-Xms512m",
+    "-Xmn256m",
+)
+# Tests empty and refill the graph all the time, and Neo4j would plan every query again each time.
+KEEP_PLANS = {
+    "dbms.cypher.min_replan_interval": "6h",
+    "server.memory.query_cache.per_db_cache_num_entries": "4000",
+}
 OPENED = ("java.nio", "java.io", "sun.nio.ch")
 
 
@@ -77,7 +88,8 @@ class Neo4j(Server):
     """`with Neo4j() as server:` starts an empty server with sign-in on, and removes it after.
 
     `settings` are further lines of neo4j.conf. `quick_start` leaves out Java's optimising
-    compiler and concurrent collector, which suits tests and would be unfair in a benchmark.
+    compiler and concurrent collector, and plans each query once. That suits tests, and would be
+    unfair in a benchmark.
     """
 
     def __init__(self, heap="1g", page_cache="256m", settings=None, quick_start=False):
@@ -92,6 +104,7 @@ class Neo4j(Server):
             "db.tx_log.preallocate": "false",
             # Tests of a wrong password must not lock the others out.
             "dbms.security.auth_max_failed_attempts": "1000",
+            **(KEEP_PLANS if quick_start else {}),
             **(settings or {}),
         }
         self._process = None

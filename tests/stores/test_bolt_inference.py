@@ -135,7 +135,11 @@ def test_items_are_updated_in_the_graphs_own_form(shop, bolt_server):
     made = "MATCH (p)-[:MADE_BY]->(b) RETURN p.sku + ' ' + b.name AS made ORDER BY made"
     assert column(bolt_server, made) == ["cup Acme", "jug Neu", "mug Zeta", "pot Zeta"]
     assert column(bolt_server, "MATCH (b:Brand) RETURN count(b)") == [3]
-    assert items(shop.recommend(1, where=["colours=red", "brand=Neu"])) == ["jug"]
+    assert shop.item("jug").attributes == {"brand": "Neu", "colours": ["red"]}
+    assert sorted(items(shop.recommend(2, where=["brand=Zeta"], include_rated=True))) == [
+        "mug",
+        "pot",
+    ]
 
 
 @pytest.mark.parametrize("bad", [{"embedding": "x"}, {"price": "cheap"}, {"since": "soon"}])
@@ -150,7 +154,7 @@ def test_a_value_that_would_spoil_a_property_is_refused(shop, bolt_server, bad):
 def test_replacing_an_item_withdraws_only_what_reelgraph_brought(shop):
     before = dict(shop.item("mug").attributes)
     shop.update_items([{"item": "mug", "weight": 1, "colours": ["red"]}])
-    shop.add_item("mug", "Big mug", replace=True)
+    shop.add_item("mug", "Big mug", attributes={}, replace=True)
     assert shop.item("mug").attributes == before
 
 
@@ -240,7 +244,7 @@ def test_relations_are_named_by_label_or_else_by_type(bolt_server, graph):
         "sold_by": "S",
         "came_out_in": "1815",
         "odd `shelf": "x",
-        "topic": ("Love", "Money"),
+        "topic": ["Love", "Money"],
     }
 
 

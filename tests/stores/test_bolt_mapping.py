@@ -128,8 +128,12 @@ def test_parallel_unrated_and_odd_edges(attached, bolt_server, edges, counted):
     made = ", ".join(f"(u)-[:Rating {edge}]->(m)" for edge in edges)
     bolt_server.run(f"MATCH (u:User {{id: 1}}), (m:Movie {{id: 20}}) CREATE {made}")
     assert rated(attached, 1)["20"] == counted
-    assert live_graph(attached).has_parallel_ratings() == (len(edges) > 1)
-    assert live_graph(attached).store.read().ratings.row(1) == ("1", "20", *counted)
+    assert live_graph(attached).has_parallel_ratings() == (made.count("score") > 1)
+    read = live_graph(attached).store.read()
+    if counted[0] is None:
+        assert read.events.rows() == [("1", "20", "interaction", *[None] * 4)]
+    else:
+        assert read.ratings.row(1) == ("1", "20", *counted)
     assert "20" not in items(attached.recommend(1))
     attached.rate(1, 20, 5, timestamp=1_700_006_400)
     assert rated(attached, 1)["20"] == (5, 1_700_006_400)
@@ -170,7 +174,7 @@ def test_odd_names_are_escaped_and_a_title_can_be_the_id(bolt_server):
 @pytest.mark.parametrize(
     ("mapping", "said"),
     [
-        (None, "labels: Genre, Movie, User. Its relationship types: Rating, ofGenre"),
+        ("reelgraph", "labels: Genre, Movie, User. Its relationship types: Rating, ofGenre"),
         ([PRESET, "item_label=Film"], "labels: Genre, Movie, User"),
         ([PRESET, "user_label=Person"], "labels: Genre, Movie, User"),
         ([PRESET, "user_id=userId"], "users have: id, name"),

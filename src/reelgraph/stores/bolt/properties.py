@@ -36,8 +36,7 @@ def as_amount(value: Any) -> float | None:
 
 
 def as_event_type(value: Any) -> str:
-    event = " ".join(str(value or "").lower().split())
-    return INTERACTION if event in ("", RATING) else event
+    return INTERACTION if value in (None, "", RATING) else str(value)
 
 
 def as_attribute(value: Any) -> Value:
@@ -84,6 +83,8 @@ def as_seconds(value: Any) -> int | None:
 
 
 def _as_date(value: Any) -> date | None:
+    if isinstance(value, date):
+        return value
     try:
         moment = value.to_native() if hasattr(value, "to_native") else datetime.fromisoformat(value)
     except (TypeError, ValueError):
