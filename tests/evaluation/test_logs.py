@@ -94,7 +94,8 @@ def test_a_random_split_never_parts_the_events_of_an_item(events, ratings):
 def test_last_n_counts_interest_and_keeps_an_order_whole():
     events = [("a", "old", "buy", None, 1, "order 1"), ("a", "ad", "impression", None, 9)]
     events += [("a", item, "buy", None, 5, "order 2") for item in "xyz"]
-    assert last_n(dataset(events=events), 1).train.events["item"].to_list() == ["old"]
+    events += [("b", item, "buy", None, 5, "only order") for item in "vw"]
+    assert last_n(dataset(events=events), 1).train.events["item"].to_list() == ["old", "v", "w"]
 
 
 def test_only_interest_that_stands_is_a_find():

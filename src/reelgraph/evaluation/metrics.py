@@ -44,7 +44,7 @@ class Truth:
     @classmethod
     def of(
         cls, split: Split, sample: int | None = None, seed: int = 0, target: Target = "new"
-    ) -> Self:
+    ) -> "Truth":
         """An item is liked if it has 4 stars or more, converted to the scale. Without a rating, it
         is liked if the held-out events show interest that they do not undo.
 
@@ -59,7 +59,7 @@ class Truth:
         return truth
 
     @classmethod
-    def by_target(cls, split: Split, sample: int | None, seed: int) -> dict[Target, Self]:
+    def by_target(cls, split: Split, sample: int | None, seed: int) -> "dict[Target, Truth]":
         """The truth for every target, however few users it has."""
         train, size = split.train, len(split.train.items)
         before = _Outcomes.of(train)
@@ -75,7 +75,7 @@ class Truth:
         raters = np.bincount(before.pairs % size, minlength=size)
         surprise = np.log2(max(trained.sum(), 1) / np.maximum(raters, 1))
 
-        def truth(pairs: Array) -> Self:
+        def truth(pairs: Array) -> "Truth":
             users, items = np.divmod(pairs, size)
             everyone = np.unique(users)
             tested = everyone[trained[everyone]].astype(np.uint32)

@@ -104,10 +104,10 @@ def last_n(dataset: Dataset, n: int = 10, seed: int = 0) -> Split:
     is_undoing = _marked(events, pl.col("value") < 0)
     shows_interest = _marked(events, pl.col("event").is_in(wanted)) & ~is_undoing
     rows = _feedback(dataset).with_row_index()
-    counted = rows.filter(np.append(np.ones(len(dataset.ratings), np.bool_), shows_interest))
+    is_counted = np.append(np.ones(len(dataset.ratings), np.bool_), shows_interest)
     count = pl.when(pl.len() > n).then(_TIME.count().clip(upper_bound=n)).otherwise(0)
     held = np.zeros(len(rows), np.bool_)
-    held[_last_rows(counted, count, ["timestamp"], seed)] = True
+    held[_last_rows(rows.filter(is_counted), count, ["timestamp"], seed)] = True
     first_held = rows.filter(held).group_by("user").agg(since=_TIME.min())
 
     # A later return, another line of the order, or a view at that same time, would give it away.
@@ -115,6 +115,9 @@ def last_n(dataset: Dataset, n: int = 10, seed: int = 0) -> Split:
     held_events |= _marked(_joined(events, first_held), pl.col("since") < _TIME)
     held_events |= _shares(events, events.filter(held_events), ["user", "timestamp", "session"])
     held_events |= _shares(events, rows.filter(held), [*_PAIR, "timestamp"])
+    # A user whose only order would go has nothing to learn from, and so keeps it.
+    users = rows["user"].to_physical().to_numpy()
+    held &= (np.bincount(users[is_counted & ~held], minlength=len(dataset.users)) > 0)[users]
     train, *test = _holding(dataset, held)
     tags = _joined(train.tags, first_held.cast({"user": pl.String}))
     tags = tags.filter((pl.col("since") > _TIME).fill_null(True)).drop("since")
