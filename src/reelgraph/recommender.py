@@ -27,6 +27,7 @@ from reelgraph.domain.records import (
     Match,
     Neighbor,
     Node,
+    Prediction,
     Rating,
     Recommendation,
     Scale,
@@ -40,10 +41,10 @@ from reelgraph.drawing import Drawing, subjects
 from reelgraph.ingest import descriptions, edits, visits
 from reelgraph.methods import registry
 from reelgraph.methods.base import Configurable, Method
-from reelgraph.methods.classic.neighbors import Avoid, NeighborMethod
+from reelgraph.methods.classic.neighbors import NeighborMethod
 from reelgraph.methods.content import Content
 from reelgraph.methods.recent import recent_pairs
-from reelgraph.ranking import lists
+from reelgraph.ranking import groups, lists, predictions
 from reelgraph.ranking.request import OPTIONS, PERSONAL, passed_over, read_request
 from reelgraph.runtime.forks import cached_property
 from reelgraph.search import details
@@ -69,7 +70,7 @@ if TYPE_CHECKING:
 
 DEFAULT_DB = "reelgraph.db"
 
-Listed = TypeVar("Listed", Recommendation, Neighbor)
+Listed = TypeVar("Listed", Recommendation, Neighbor, Prediction)
 Names: TypeAlias = Id | Iterable[Id] | None
 # An anonymous visitor's ratings by item. None is a plain interaction.
 Visit: TypeAlias = Mapping[str, float | None] | Mapping[int, float | None]
@@ -155,7 +156,7 @@ class Recommender:
 
     def recommend(
         self,
-        user: Id | None = None,
+        user: Names = None,
         n: int | None = None,
         *,
         ratings: Visit | None = None,
@@ -168,11 +169,21 @@ class Recommender:
     ) -> Results[Recommendation]:
         """The best items for a stored user, or for a visitor with `ratings` or a `history`.
 
+        For a list of users, they are what all would enjoy, none has seen, and none would dislike.
+
         There are ten unless `n` or `among` is given. `why` adds reasons. With no method named,
         items like the user's own and popular ones fill a short list, each marked `fallback`.
         Other keywords are the method's options, or these:
         """
         request, options = read_request(n, offset, keywords)
+        if not (user is None or isinstance(user, str)):
+            user, members = _members(user, ratings, history)
+            if members and in_database:
+                raise InputError("A group's list has no Cypher.", "in_database")
+            if members:
+                snapshot, histories = self._group(members)
+                chosen = self._method(snapshot, method, options)
+                return groups.recommend(snapshot, histories, chosen, request, not method, why)
         unknown: list[str] = []
         snapshot, own = self._asker(user, ratings, history, unknown)
         chosen = self._method(snapshot, method, options)
@@ -188,12 +199,35 @@ class Recommender:
         return _noting(found, unknown) if unknown else found
 
     def avoid(
-        self, user: Id | None = None, n: int | None = None, **keywords: Any
+        self,
+        user: Id | None = None,
+        n: int | None = None,
+        *,
+        method: str | None = None,
+        **keywords: Any,
     ) -> Results[Recommendation]:
-        """What users of opposite taste rated, worst first. Takes the keywords of `recommend`."""
-        if "method" in keywords:
-            raise InputError("avoid is a method of its own, and takes no other.", "method")
-        return self.recommend(user, n, method=Avoid.name, **keywords)
+        """What someone is likely to come across and to dislike, worst first. It may be nothing.
+
+        With `method="opposite"`, it is what users of opposite taste rated highly. Takes the
+        keywords of `recommend`.
+        """
+        return self.recommend(user, n, method=registry.warning_named(method).name, **keywords)
+
+    def predict(
+        self,
+        user: Id | None = None,
+        items: Names = None,
+        *,
+        ratings: Visit | None = None,
+        history: Trail | None = None,
+    ) -> Results[Prediction]:
+        """The rating that someone would give each item, with an 80% interval, in the order given.
+
+        `explain` with `method="predicted"` splits one into its parts.
+        """
+        unknown: list[str] = []
+        found = predictions.predict(*self._asker(user, ratings, history, unknown), items)
+        return _noting(found, unknown) if unknown else found
 
     def similar(
         self,
@@ -223,7 +257,7 @@ class Recommender:
 
     def explain(
         self,
-        user: Id | None = None,
+        user: Names = None,
         item: Id | None = None,
         *,
         ratings: Visit | None = None,
@@ -233,6 +267,11 @@ class Recommender:
         **options: object,
     ) -> Explanation:
         """An item's score, with reasons that add up to it. For a warning, use `method="avoid"`."""
+        user, members = _members(user, ratings, history)
+        if members:
+            snapshot, histories = self._group(members)
+            chosen = self._method(snapshot, method, options)
+            return groups.explain_item(snapshot, histories, chosen, item, method is None, boost)
         snapshot, own = self._asker(user, ratings, history)
         chosen = self._method(snapshot, method, options)
         return lists.explain_item(snapshot, own, chosen, item, method is None, boost)
@@ -592,7 +631,7 @@ class Recommender:
     ) -> str:
         """The Cypher for a call of `recommend`, whose keywords it takes, with its values filled in.
 
-        It is ready to paste into Neo4j Browser or Memgraph Lab. For `avoid`, name that method.
+        It is ready to paste into Neo4j Browser or Memgraph Lab. Only the classic methods have any.
         """
         request, options = read_request(n, offset, keywords)
         snapshot, own = self._asker(user, ratings, history)
@@ -858,6 +897,10 @@ class Recommender:
             return snapshot, visits.of_ratings(snapshot, ratings)
         return snapshot, visits.of_history(snapshot, history, [] if unknown is None else unknown)
 
+    def _group(self, members: Sequence[str]) -> tuple[Snapshot, list[History]]:
+        snapshot = [self._live.current(user) for user in members][-1]
+        return snapshot, [snapshot.ratings.of(snapshot.user_index(user)) for user in members]
+
     def _pair(
         self, user: Id | None, ratings: Visit | None, history: Trail | None, other: Id | None
     ) -> tuple[Snapshot, History, History]:
@@ -923,12 +966,30 @@ def _default_method(
     stated = None
     if method is not None:
         chosen = registry.configure(registry.method_named(method), options)
-        if isinstance(chosen, Avoid):
-            raise InputError("avoid lists what not to see, and cannot be the default.", "method")
+        if chosen.warns:
+            raise InputError(
+                f"{method} lists what not to see, and cannot be the default.", "method"
+            )
+        if problem := chosen.why_unable(snapshot):
+            raise InputError(problem, "method")
         if spec := chosen.table_spec():
             snapshot.table(spec)
         stated = {name: getattr(chosen, name) for name in options}
     return [Configure("default_method", method), Configure("default_options", stated)]
+
+
+def _members(given: Any, ratings: object, history: object) -> tuple[Id | None, list[str]]:
+    """One user or none, or else the different users of a group."""
+    if not isinstance(given, Iterable) or isinstance(given, str | bytes | Mapping):
+        return given, []
+    users = [
+        *dict.fromkeys(checks.several(checks.at_most(given, groups.MAX_GROUP, "user"), "user"))
+    ]
+    if not users or ratings is not None or history is not None:
+        raise InputError(
+            "A group is a list of stored users, with no `ratings` or `history`.", "user"
+        )
+    return (users[0], []) if len(users) == 1 else (None, users)
 
 
 def _noting(results: Results[Listed], unknown: list[str]) -> Results[Listed]:

@@ -12,16 +12,17 @@ from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import Neighbor
 from reelgraph.domain.results import Results
 from reelgraph.methods.base import Method
-from reelgraph.methods.classic.neighbors import Avoid, Closest, NeighborMethod, Pearson
+from reelgraph.methods.classic.neighbors import Closest, NeighborMethod, Opposite, Pearson
 from reelgraph.methods.classic.paths import Paths
 from reelgraph.methods.evidence import Candidates, Evidence, Part
 from reelgraph.methods.kernels.scores import PRECISION
+from reelgraph.methods.prediction import Avoid
 from reelgraph.ranking.request import Request
 from reelgraph.runtime.compiler import Indexes, Mask
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.history import History
 
-CLASSIC = (Closest, Paths, Pearson, Avoid)
+CLASSIC = (Closest, Paths, Pearson, Opposite)
 # A visitor has no node, so each use of `me` in the files becomes a use of a parameter.
 _FOR_A_VISITOR = {
     r"OPTIONAL MATCH \(me.*\n": "",
@@ -57,6 +58,12 @@ def items_statement(
         case Pearson() | Closest():
             options = _options(method, method.opposite)
             return _load(_family(method), snapshot, history, **shared, **options)
+        case Avoid():
+            raise InputError(
+                "avoid predicts ratings, and has no Cypher. For the formula of opposite tastes, set"
+                f" `method` to {Opposite.name} (--method {Opposite.name}).",
+                "method",
+            )
     names = ", ".join(classic.name for classic in CLASSIC)
     raise InputError(
         f"The method {method.name} has no Cypher. Set `method` to one that has: {names}.", "method"
@@ -109,7 +116,7 @@ class DatabaseEvidence(Evidence):
         self._method, self._request = method, request
         self._rows: dict[int, list[Any]] = {}
         self._explaining: Evidence | None = None
-        self.lowest_first = isinstance(method, Avoid)
+        self.lowest_first = method.warns
         self.is_behind = False
 
     def candidates(self, allowed: Mask, wanted: int) -> Candidates:

@@ -240,6 +240,9 @@ class Reason(NamedTuple):
     `rating` is that user's rating of the item explained, or my rating of the source item.
     `weight` is the source's own: for a user, the correlation or distance.
     `count` is the number of people or times that the text gives.
+
+    A predicted rating also has the kinds "standing", "level" and "scale". In a group's list,
+    `member` is the user whose taste the reason comes from.
     """
 
     kind: str
@@ -250,6 +253,7 @@ class Reason(NamedTuple):
     weight: float | None = None
     rating: float | None = None
     count: int | None = None
+    member: str | None = None
 
 
 class Explanation(NamedTuple):
@@ -274,6 +278,16 @@ class Recommendation(NamedTuple):
     neighbors: tuple[str, ...] = ()
     why: str | None = None
     reasons: tuple[Reason, ...] = ()
+
+
+class Prediction(NamedTuple):
+    """The rating that someone would give. Four times in five, it lies from `low` to `high`."""
+
+    item: str
+    title: str
+    rating: float
+    low: float
+    high: float
 
 
 class Neighbor(NamedTuple):

@@ -27,7 +27,6 @@ from reelgraph.evaluation.report import (
 )
 from reelgraph.evaluation.splits import MAX_CUTS, Split, given, splits_named
 from reelgraph.methods.base import Method
-from reelgraph.methods.classic.neighbors import Avoid
 from reelgraph.methods.registry import METHODS, choose, method_named
 from reelgraph.ranking.request import Request
 from reelgraph.readers.datasets import read_dataset
@@ -267,8 +266,6 @@ class _Run:
 def _jobs(
     labels: Sequence[str], options: Mapping[str, object], settings: Settings, request: Request
 ) -> dict[str, Job]:
-    if Avoid.name in labels:
-        raise InputError("avoid lists what not to see, so it has no accuracy to measure.", "method")
     default = type(choose(None, {}, settings))
     kinds = {label: default if label == DEFAULT_LABEL else method_named(label) for label in labels}
     unclaimed = options.keys() - {name for kind in kinds.values() for name in kind.options()}

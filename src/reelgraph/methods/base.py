@@ -26,6 +26,8 @@ class Method(Configurable):
     summary: ClassVar[str]
     # Whether it reads something learned, such as an item table, that is as old as the last refresh.
     learned: ClassVar[bool] = False
+    # Whether it lists what not to see, worst first.
+    warns: ClassVar[bool] = False
     # The values that tuning tries, by option.
     grid: ClassVar[dict[str, tuple[object, ...]]] = {}
 
@@ -38,6 +40,10 @@ class Method(Configurable):
 
     def caveat(self, snapshot: Snapshot) -> str | None:
         """A limit of the method that this graph runs into."""
+        return None
+
+    def why_unable(self, snapshot: Snapshot) -> str | None:
+        """Why it can score nothing on this graph, for anyone."""
         return None
 
     def why_empty(self, snapshot: Snapshot, history: History) -> str:

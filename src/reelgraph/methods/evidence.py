@@ -13,7 +13,19 @@ from reelgraph.snapshot.rows import Rows
 # have paths or a likeness to the item, features are shared with it, and popularity has no source.
 # Nor have a trend and a repeat, which have a number of days as their weight and a count as value.
 Relation: TypeAlias = Literal[
-    "correlation", "distance", "paths", "likeness", "feature", "popularity", "trend", "repeat"
+    "correlation",
+    "distance",
+    "paths",
+    "likeness",
+    "feature",
+    "popularity",
+    "trend",
+    "repeat",
+    # The parts of a predicted rating, which are their values. A surprise comes from a rated item.
+    "standing",
+    "level",
+    "surprise",
+    "bend",
 ]
 # Items, in no order, and their scores.
 Candidates: TypeAlias = tuple[Indexes, Floats]
@@ -55,6 +67,8 @@ class Evidence:
     above = -math.inf
     # Whether a list holds the user's own items without being asked to.
     lists_own_items = False
+    # Whether a list leaves out what the default list offers.
+    yields_to_default = False
 
     def __init__(self, spread: Spread, above: float = -math.inf) -> None:
         self.spread = spread
@@ -94,6 +108,10 @@ class Evidence:
         return np.asarray(
             np.bincount(*self.candidates(np.ones(count, np.bool_), count), count), float
         )
+
+    def for_candidates(self) -> "Evidence":
+        """The evidence to rank given candidates by, which may score more items than this does."""
+        return self
 
     def opposed(self, allowed: Mask) -> Indexes:
         """The allowed items that a source with a negative weight, such as a dislike, leads to."""

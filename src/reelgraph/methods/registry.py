@@ -14,9 +14,9 @@ from reelgraph.methods.base import Configurable, Method
 from reelgraph.methods.blend import Blend
 from reelgraph.methods.classic.neighbors import (
     MAX_NEIGHBORS,
-    Avoid,
     Closest,
     NeighborFinder,
+    Opposite,
     Pearson,
 )
 from reelgraph.methods.classic.paths import Paths
@@ -24,6 +24,7 @@ from reelgraph.methods.content import Content
 from reelgraph.methods.cooccurrence import ItemKnn, RP3Beta
 from reelgraph.methods.ease import Ease
 from reelgraph.methods.popular import Popular
+from reelgraph.methods.prediction import Avoid, Predicted
 from reelgraph.methods.shared import Shared
 from reelgraph.methods.trending import Trending
 from reelgraph.methods.walk import Walk
@@ -45,9 +46,12 @@ _ALL: tuple[type[Method], ...] = (
     Popular,
     Trending,
     Again,
+    Predicted,
     Avoid,
+    Opposite,
 )
 METHODS: Mapping[str, type[Method]] = {method.name: method for method in _ALL}
+WARNING_METHODS = {method.name: method for method in _ALL if method.warns}
 _FINDERS: tuple[type[NeighborFinder], ...] = (Pearson, Closest, Shared)
 NEIGHBOR_METHODS = {method.name: method for method in _FINDERS}
 DEFAULT = Blend.name
@@ -70,6 +74,10 @@ def method_named(name: str) -> type[Method]:
     return _named(name, METHODS)
 
 
+def warning_named(name: str | None) -> type[Method]:
+    return Avoid if name is None else _named(name, WARNING_METHODS)
+
+
 def _named(name: str, methods: Mapping[str, type[Chosen]]) -> type[Chosen]:
     if isinstance(name, str) and name in methods:
         return methods[name]
@@ -83,6 +91,11 @@ def configure(method: type[Chosen], options: Mapping[str, object]) -> Chosen:
     declared = method.options()
     for name in options.keys() - declared.keys():
         choices = suggest(name, declared) if declared else " It has none."
+        if method is Avoid and name in Opposite.options():
+            choices = (
+                f" It belongs to the formula of opposite tastes: set `method` to {Opposite.name}"
+                f" (--method {Opposite.name})."
+            )
         raise InputError(f"The method {method.name} has no option {name!r}.{choices}", name)
     given = {name: value for name, value in options.items() if value is not None}
     return method(**{name: declared[name].parse(name, value) for name, value in given.items()})
@@ -107,7 +120,8 @@ def check_affordable(method: Method, snapshot: Snapshot, limits: Limits) -> None
     """Refuse a method whose table, if it is not the default's, would cost too much to fit."""
     spec, default = method.table_spec(), choose(None, {}, snapshot.settings)
     usual = default.table_spec()
-    if not spec or (usual and spec.key == usual.key):
+    # A deferred table has no options, so clients cannot ask for more than one.
+    if not spec or spec.is_deferred or (usual and spec.key == usual.key):
         return
     advice = "To serve more, make it the default with `reelgraph settings`."
     for name, most in limits.table_options.items():

@@ -7,6 +7,7 @@ from itertools import compress, repeat
 import numpy as np
 
 from reelgraph.domain.changes import Rate, Record
+from reelgraph.domain.errors import InputError
 from reelgraph.domain.events import INTERACTION
 from reelgraph.domain.records import NO_TIME, Explanation, Neighbor, Recommendation, as_id
 from reelgraph.domain.results import Results
@@ -44,10 +45,12 @@ def recommend(
     evidence = evidence or method.evidence(snapshot, history)
     ranked = rank(snapshot, history, evidence, request, pad)
     results = records(snapshot, history, ranked, why)
-    _say_method(results, snapshot, method)
+    say_method(results, snapshot, method)
     notes = ranked.notes
     if not results:
         notes.append(why_empty(snapshot, history, method, request))
+    elif problem := method.why_unable(snapshot):
+        notes.append(problem)
     elif ranked.is_fallback is not None and any(record.fallback for record in results):
         notes.append(_why_filled(history, request))
     if caveat := method.caveat(snapshot):
@@ -94,11 +97,11 @@ def similar(
     elif not results:
         notes.append("The filters or the offset leave nothing. Loosen one of them.")
     results.note = " ".join(ranked.notes + notes) or None
-    _say_method(results, snapshot, method)
+    say_method(results, snapshot, method)
     return results
 
 
-def _say_method(results: Results[Recommendation], snapshot: Snapshot, method: Method) -> None:
+def say_method(results: Results[Recommendation], snapshot: Snapshot, method: Method) -> None:
     results.method = method.name
     if method.learned:
         results.table_age = time.time() - snapshot.projection.made_at
@@ -134,6 +137,8 @@ def explain_item(
     snapshot: Snapshot, history: History, method: Method, item_id: object, pad: bool, boost: object
 ) -> Explanation:
     """The score that a list would give the item, which may be that of its padding."""
+    if problem := method.why_unable(snapshot):
+        raise InputError(problem, "method")
     item, evidence = snapshot.item_index(as_id(item_id, "item")), method.evidence(snapshot, history)
     score, is_fallback = sum(part.contributions.sum() for part in evidence.parts(item)), False
     if (pad or evidence.floor()) and score <= evidence.floor():
@@ -159,6 +164,8 @@ def neighbors(
 
 
 def why_empty(snapshot: Snapshot, history: History, method: Method, request: Request) -> str:
+    if problem := method.why_unable(snapshot):
+        return problem
     unfiltered = Request(n=1, include_rated=request.include_rated)
     evidence = method.evidence(snapshot, history)
     if request.offset and rank(snapshot, history, evidence, request._replace(offset=0)).items.size:

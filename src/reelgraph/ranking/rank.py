@@ -8,10 +8,11 @@ from reelgraph.methods.base import Method
 from reelgraph.methods.content import Content
 from reelgraph.methods.evidence import Candidates, Evidence, Part
 from reelgraph.methods.kernels.scores import PRECISION, best, best_for_each, clear, raise_to
+from reelgraph.methods.registry import choose
 from reelgraph.methods.tables import TableEvidence
 from reelgraph.methods.trending import Trending
 from reelgraph.ranking.conditions import factors_of
-from reelgraph.ranking.request import Request
+from reelgraph.ranking.request import USUAL_N, Request
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.history import NO_HISTORY, History
@@ -22,6 +23,8 @@ from reelgraph.snapshot.rows import Rows
 VARIETY_POOL = 100
 # What fills a short list, each with its share of the score.
 _PADDING = ((Content(), 0.98), (Trending(), 0.02))
+# The top of a list is this long or, in a small catalogue, this share of it, but at least one page.
+MOST_OFFERED, OFFERED_SHARE = 30, 0.1
 
 
 class Ranked(NamedTuple):
@@ -49,6 +52,10 @@ def rank(
     if evidence.lists_own_items:
         request = request._replace(include_rated=True)
     allowed = request.allowed(snapshot, history, notes)
+    if request.is_complete:
+        evidence = evidence.for_candidates()
+    if evidence.yields_to_default:
+        evidence *= not_offered(snapshot, history).astype(np.float64)
     end = request.offset + request.n
     wanted = max(end, VARIETY_POOL) if request.variety else end
     ranks, sign = snapshot.catalogue.ids.ranks, -1.0 if evidence.lowest_first else 1.0
@@ -75,6 +82,18 @@ def rank(
         )
         items, scores = items[order], scores[order]
     return Ranked(items, scores, boosted, is_fallback, notes)
+
+
+def not_offered(snapshot: Snapshot, history: History) -> Mask:
+    """The items that are not at the top of this person's default list, and may be warned against.
+
+    The warnings give way, so that the default list never needs the rating model.
+    """
+    others = np.ones(len(snapshot.catalogue.ids), np.bool_)
+    depth = min(max(int(len(others) * OFFERED_SHARE), USUAL_N), MOST_OFFERED)
+    evidence = choose(None, {}, snapshot.settings).evidence(snapshot, history)
+    others[rank(snapshot, history, evidence, Request(depth), pad=True).items] = False
+    return others
 
 
 class Lists(NamedTuple):

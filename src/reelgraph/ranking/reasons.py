@@ -8,6 +8,7 @@ import numpy as np
 from reelgraph.domain.records import LIKED_ABOVE_STARS, Explanation, Reason
 from reelgraph.methods.evidence import Evidence, Part
 from reelgraph.methods.kernels.scores import PRECISION
+from reelgraph.ranking.rating_reasons import GENERAL_KINDS, rating_reason, rating_summary
 from reelgraph.runtime.compiler import Array
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.history import History
@@ -17,7 +18,7 @@ _NAMED_IN_SUMMARY = 3
 # A summary leaves out an item that adds less than this share of what the first does.
 _WORTH_NAMING = 0.2
 # The kinds of reason that are no relation. One with such a name gives reasons of the kind "link".
-_OWN_KINDS = ("user", "item", "trend", "repeat", "popularity", "remainder")
+_OWN_KINDS = ("user", "item", "trend", "repeat", "popularity", "remainder", *GENERAL_KINDS)
 _PERIODS = {1: "today", 7: "in the last week", 30: "in the last month", 365: "in the last year"}
 # By the days between two choices.
 _RHYTHMS = {1: "daily", 7: "weekly", 30: "monthly", 365: "yearly"}
@@ -41,7 +42,10 @@ def explain(
         for place in _largest(snapshot, part)
     ]
     if len(parts) > 1:
-        reasons = sorted(reasons, key=lambda reason: -abs(reason.contribution))[:MAX_REASONS]
+        reasons.sort(
+            key=lambda each: -math.inf if each.kind in GENERAL_KINDS else -abs(each.contribution)
+        )
+        del reasons[MAX_REASONS:]
     score = float(sum(part.contributions.sum() for part in parts))
     summary = _summary(snapshot, history, parts, reasons, score)
     if others := sum(len(part.sources) for part in parts) - len(reasons):
@@ -56,7 +60,7 @@ def _largest(snapshot: Snapshot, part: Part) -> list[int]:
     sizes = np.abs(np.round(part.contributions * PRECISION))
     # Neighbours come best first. Indexes of items and features depend on the order of writes.
     ties: Array = np.arange(len(sizes))
-    if part.relation in ("paths", "likeness"):
+    if part.relation in ("paths", "likeness", "surprise"):
         ties = snapshot.catalogue.ids.ranks[part.sources]
     elif part.relation == "feature":
         features = list(map(snapshot.catalogue.links.feature, part.sources.tolist()))
@@ -98,6 +102,8 @@ def _reason(snapshot: Snapshot, history: History, part: Part, place: int) -> Rea
             text = f"It {_phrase(snapshot, relation, [name])}{_like_others(history, share)}."
             kind = "link" if relation in _OWN_KINDS else relation
             return Reason(kind, feature, name, share, text, weight)
+        case "standing" | "level" | "surprise" | "bend":
+            return rating_reason(snapshot, history, part, place)
         case "popularity":
             text = f"{_count(value, 'user')} rated it."
             return Reason("popularity", None, None, share, text, count=int(value))
@@ -159,6 +165,8 @@ def _summary(
 ) -> str:
     if not reasons:
         return "Nothing in your history leads to it."
+    if parts[0].relation == "standing":
+        return rating_summary(snapshot, parts)
     leading = [reason for reason in reasons if reason.contribution * score >= 0] or reasons
     first = leading[0]
     if first.kind == "popularity":

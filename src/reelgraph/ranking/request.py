@@ -12,9 +12,9 @@ import numpy as np
 
 from reelgraph.domain import checks, films
 from reelgraph.domain.errors import InputError, suggest
-from reelgraph.methods.classic.neighbors import Avoid
 from reelgraph.methods.kernels.scores import clear
 from reelgraph.methods.options import Option
+from reelgraph.methods.prediction import Avoid
 from reelgraph.ranking.conditions import Condition, Noted, meeting_all, read_boosts, read_conditions
 from reelgraph.runtime.compiler import Mask
 from reelgraph.snapshot import Snapshot
@@ -70,7 +70,7 @@ def _listed(snapshot: Snapshot, items: Sequence[str], field: str) -> Noted:
     return Noted(is_listed, tuple(notes))
 
 
-def _candidates(given: object, field: str) -> tuple[str, ...]:
+def listed_ids(given: object, field: str) -> tuple[str, ...]:
     """A tuple, since an empty list would mean no filter."""
     many = isinstance(given, Iterable) and not isinstance(given, str | bytes)
     items: list[Any] = checks.at_most(given, MAX_AMONG, field) if many else [given]  # type: ignore[arg-type]
@@ -82,7 +82,7 @@ def where(snapshot: Snapshot, _: History, conditions: list[Condition]) -> Noted:
     return meeting_all(snapshot.catalogue, conditions)
 
 
-@item_filter(Option((), "Rank the items with these ids, and all of them", read=_candidates))
+@item_filter(Option((), "Rank the items with these ids, and all of them", read=listed_ids))
 def among(snapshot: Snapshot, _: History, items: Sequence[str]) -> Noted:
     return _listed(snapshot, items, "among")
 
@@ -128,8 +128,12 @@ def exclude(snapshot: Snapshot, _: History, items: list[str]) -> Noted:
 
 @item_filter(Option(False, "Leave out what `avoid` would list"), personal=True)
 def hide_avoided(snapshot: Snapshot, history: History, _: bool) -> Mask:
+    # Ranking reads this file, so it cannot be imported before.
+    from reelgraph.ranking.rank import not_offered
+
     passes = np.ones(len(snapshot.catalogue.ids), np.bool_)
-    passes[Avoid().evidence(snapshot, history).candidates(passes, len(passes))[0]] = False
+    warnings = Avoid().evidence(snapshot, history)
+    passes[warnings.candidates(not_offered(snapshot, history), len(passes))[0]] = False
     return passes
 
 

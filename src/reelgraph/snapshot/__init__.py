@@ -47,6 +47,8 @@ class TableSpec(NamedTuple):
 
     key: str
     fit: "Callable[[Snapshot], Rows]"
+    # Fitted at its first use, and from then on in the background. No write waits for it.
+    is_deferred: bool = False
 
 
 class Projection:

@@ -8,7 +8,7 @@ Locks are taken in this order: the cache's "refresh", its "snapshot" or a table'
 
 import logging
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -79,6 +79,14 @@ def _is_outgrown(snapshot: Snapshot) -> bool:
     return snapshot.rating_changes > OUTGROWN_SHARE * size
 
 
+def _is_small(snapshot: Snapshot | None) -> bool:
+    return (
+        snapshot is not None
+        and snapshot.ratings.projected_size + snapshot.rating_changes <= SMALL_RATINGS
+        and len(snapshot.catalogue.ids) <= SMALL_ITEMS
+    )
+
+
 def _has_many_changes(snapshot: Snapshot) -> bool:
     ratings = snapshot.ratings
     return snapshot.rating_changes > FEW_RATINGS or any(
@@ -90,6 +98,8 @@ class Refresher:
     def __init__(self, graph: "LiveGraph", training: Training, limits: Limits | None) -> None:
         self._graph, self._training, self._limits = graph, training, limits
         self._is_forked = self._has_written = False
+        # The deferred tables that have been asked for here.
+        self._deferred: set[TableSpec] = set()
         self._start()
 
     def restart_in_child(self) -> None:
@@ -100,6 +110,7 @@ class Refresher:
     def _start(self) -> None:
         self._refreshing = Task("reelgraph-refresh", self._refresh_in_background)
         self._pairing = Task("reelgraph-recent", self._update_recent_pairs)
+        self._readying = Task("reelgraph-deferred", self._ready_latest)
         self._child = Child()
         self._fitter = ThreadPoolExecutor(1, "reelgraph-fit")
         self._fits: dict[tuple[str, str], _Fit] = {}
@@ -111,6 +122,8 @@ class Refresher:
         """The snapshot to publish after a replay. `is_first` if its projection is new here."""
         if snapshot.changes or snapshot.is_stale:
             self.check_soon() if is_due(snapshot) else self.check_later()
+        if is_first and self._deferred:
+            self._readying.schedule(SOON_SECONDS)
         if not is_first and _has_many_changes(snapshot):
             self._pairing.schedule(RECENT_SECONDS)
         elif snapshot.rating_changes:
@@ -136,6 +149,7 @@ class Refresher:
         self._fitter.shutdown(cancel_futures=True)
         self._refreshing.stop()
         self._pairing.stop()
+        self._readying.stop()
         has_written, self._has_written, self._child = self._has_written, False, Child()
         snapshot = self._graph.latest
         if has_written and not self._limits and snapshot and is_due(snapshot):
@@ -173,12 +187,30 @@ class Refresher:
 
     def _refresh_in_background(self) -> None:
         try:
-            since = self._graph.behind_since()
+            since, latest = self._graph.behind_since(), self._graph.latest
+            if since is not None and self._deferred and latest and latest.changes:
+                # Before the refresh, so that no reader lacks them and no import waits for its lock.
+                with without_fork():
+                    self._ready(self.project(self._graph.cache, since)[0].projection)
             if since is not None and not self.refresh(since, wait=False):
                 self.check_soon()
         except UnavailableError:
             # A database that is away is reported to those who ask.
             self.check_later()
+
+    def _ready_latest(self) -> None:
+        if snapshot := self._graph.latest:
+            self._ready(snapshot.projection)
+
+    def _ready(self, projection: Projection) -> None:
+        """Fit the deferred tables in use. If that is slow, in a process that `close` can stop."""
+        cache = self._graph.cache
+        for spec in self._deferred:
+            if spec.key not in projection.tables and not cache.cached_table(projection, spec):
+                if not _is_small(self._graph.latest):
+                    self._call(self._child, _fit_table, cache, projection.stamp, spec)
+                if projection.stamp in cache.stamps():
+                    self._fit(projection, spec, self._child)
 
     def _update_recent_pairs(self) -> None:
         with without_fork():
@@ -204,12 +236,14 @@ class Refresher:
         """Fit the default table, and those in use here, so that no request waits for them."""
         latest, default = self._graph.latest, self._training.default_table(snapshot.settings)
         in_use = latest.projection.tables.values() if latest and not self._limits else ()
-        specs: Iterable[TableSpec | None] = (default, *(spec for spec, _ in in_use))
-        for spec in filter(None, specs):
+        others = (spec for spec, _ in in_use if not spec.is_deferred)
+        for spec in filter(None, (default, *others)):
             if spec.key not in snapshot.projection.tables:
                 self._fit(snapshot.projection, spec, self._child)
 
     def _fetch(self, projection: Projection, spec: TableSpec) -> Rows:
+        if spec.is_deferred:
+            self._deferred = self._deferred | {spec}
         if not self._limits:
             return self._fit(projection, spec, self._child)
         if table := self._graph.cache.cached_table(projection, spec):
@@ -226,7 +260,7 @@ class Refresher:
             return cache.table(projection, spec)
 
     def _queue(self, projection: Projection, spec: TableSpec, most: int) -> TablePendingError:
-        """Clients' fits run one at a time. A fit that nobody waits for any more is dropped."""
+        """Clients' fits run one at a time. One that nobody waits for is dropped, unless deferred."""
         key, child = (projection.stamp, spec.key), Child()
 
         def run() -> None:
@@ -241,22 +275,20 @@ class Refresher:
                     fit.child.stop()
 
         with self._fits_lock:
-            if key not in self._fits:
+            if is_new := key not in self._fits:
                 if len(self._fits) >= most:
                     raise TooManyFitsError("Other item tables are being learned. Try again soon.")
                 self._fits[key] = _Fit(self._fitter.submit(run), child)
             fit = self._fits[key]
-            fit.waiting += 1
+            is_kept = is_new and spec.is_deferred
+            fit.waiting += 1 + is_kept
+        if is_kept:
+            fit.future.add_done_callback(lambda _: leave())
         return TablePendingError(fit.future, leave)
 
     def _needs_process(self, snapshot: Snapshot | None) -> bool:
         """Polars hangs in a forked child. A service must keep its memory and its GIL."""
-        is_small = (
-            snapshot is not None
-            and snapshot.ratings.projected_size + snapshot.rating_changes <= SMALL_RATINGS
-            and len(snapshot.catalogue.ids) <= SMALL_ITEMS
-        )
-        return self._is_forked or (self._limits is not None and not is_small)
+        return self._is_forked or (self._limits is not None and not _is_small(snapshot))
 
     def _call(self, child: Child, function: Callable[..., None], *arguments: object) -> None:
         try:

@@ -107,12 +107,12 @@ class Pearson(NeighborMethod):
 
 
 @dataclass(frozen=True)
-class Avoid(Pearson):
+class Opposite(Pearson):
     """The same sum over the most negatively correlated users, most negative first."""
 
-    name = "avoid"
+    name = "opposite"
     summary = "What the users whose ratings oppose yours rated highly"
-    opposite = True
+    opposite = warns = True
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 // pearson, with sign 1: what the users whose ratings correlate most with mine rated highly.
-// avoid, with sign -1: the same sum over the most negative correlations, lowest first.
+// opposite, with sign -1: the same sum over the most negative correlations, lowest first.
 MATCH (me:User {id: $user})-[r:RATED]->(movie:Movie)
 WITH me, avg(r.rating) AS my_mean
 MATCH (me)-[mine:RATED]->(movie:Movie)<-[theirs:RATED]-(other:User)

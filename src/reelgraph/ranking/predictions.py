@@ -1,0 +1,32 @@
+"""Predicted ratings for given items, as records."""
+
+import math
+import time
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from reelgraph.domain.errors import InputError, UnknownItemError
+from reelgraph.domain.records import Prediction
+from reelgraph.domain.results import Results
+from reelgraph.methods.prediction import Predicted, rater_of
+from reelgraph.ranking.request import listed_ids
+from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.history import History
+
+
+def predict(snapshot: Snapshot, history: History, given: object) -> Results[Prediction]:
+    if given is None:
+        raise InputError("Give the items to predict a rating for.", "items")
+    ids, catalogue = listed_ids(given, "items"), snapshot.catalogue
+    items: list[Any] = catalogue.ids.find_all(ids)
+    if None in items:
+        raise UnknownItemError(ids[items.index(None)])
+    found = rater_of(snapshot, history).intervals(np.array(items, np.uint32))
+    fields = zip(ids, catalogue.titles.take(items), *found.tolist(), strict=True)
+    results = Results(Prediction, map(tuple.__new__, repeat(Prediction), fields))
+    results.method, results.table_age = Predicted.name, time.time() - snapshot.projection.made_at
+    if math.isnan(np.fmax.reduce(history.ratings, initial=np.nan)):
+        results.note = "There are no ratings to go by, so these are what people in general give."
+    return results
