@@ -69,7 +69,7 @@ class SciPy:
         scores[items] = 0
         return self._records(_top(sign * scores, np.flatnonzero(scores)), scores)
 
-    def avoid(self, user: str) -> list:
+    def opposite(self, user: str) -> list:
         return self.pearson(user, -1)
 
     def closest(self, user: str) -> list:

@@ -26,7 +26,7 @@ from benchmarks.timing import (
     within,
 )
 
-CLASSIC = ("paths", "pearson", "closest", "avoid")
+CLASSIC = ("paths", "pearson", "closest", "opposite")
 
 
 class Subject:

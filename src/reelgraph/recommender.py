@@ -743,7 +743,8 @@ class Recommender:
         frame or a list of them, and `reading` holds keywords of `import_data` for both.
         `sample` tests that many users at most. `tune` first chooses options on a split of the
         training data, and `save` makes its winner the default. Other keywords are method options.
-        Stored ratings and events never change.
+        Where ratings are held out, predictions and warnings are measured too. Stored ratings and
+        events never change.
         """
         from reelgraph.evaluation.experiment import MAX_N, choose_splits, evaluate
 

@@ -17,7 +17,7 @@ _MODULES = {
     "data": ("import", "export", "cypher"),
     "ratings": ("rate", "unrate"),
     "events": ("record", "forget"),
-    "lists": ("recommend", "avoid", "explain", "neighbors", "compare", "batch"),
+    "lists": ("recommend", "avoid", "predict", "explain", "neighbors", "compare", "batch"),
     "items": ("search", "similar", "explore", "node", "item"),
     "users": ("user",),
     "evaluation": ("evaluate",),

@@ -93,9 +93,9 @@ def evaluate(
     elif form is Format.CSV:
         print_csv((rows := found.to_rows()).fields, rows)
     else:
-        for part in found.parts:
-            print(f"{part.caption}\n" if part is found else f"\n{part.caption}\n")
-            print_table(*part.to_table())
+        for number, (caption, header, lines) in enumerate(found.to_tables()):
+            print(f"\n{caption}\n" if number else f"{caption}\n")
+            print_table(header, lines)
     for label, _, options, ndcg in found.tuned:
         flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in options.items())
         note(f"Tuned {label}: {flags or 'its defaults'} (validation nDCG {ndcg:.4f}).")

@@ -1,4 +1,4 @@
-"""The commands that list and explain: recommend, avoid, explain, neighbors, compare and batch."""
+"""The commands that list and explain: recommend, avoid, predict, explain, and their like."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,8 +10,7 @@ from reelgraph.cli import parameters as p
 from reelgraph.cli.output import Format, note, print_csv, print_table, printable, show_answer
 from reelgraph.domain.records import Reason
 from reelgraph.domain.results import cell
-from reelgraph.methods.classic.neighbors import Avoid
-from reelgraph.methods.registry import METHODS
+from reelgraph.methods.registry import METHODS, WARNING_METHODS, warning_named
 from reelgraph.recommender import Recommender
 
 commands = typer.Typer()
@@ -19,6 +18,13 @@ commands = typer.Typer()
 Asker = Annotated[
     str | None,
     typer.Argument(help="The user's id. For a visitor, give --history or --rated instead."),
+]
+Askers = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[USER]...",
+        help="The user's id, or several for a group. For a visitor, give --history or --rated.",
+    ),
 ]
 FirstOfTwo = Annotated[
     str, typer.Argument(help="The user's id. Leave it out with --history or --rated.")
@@ -35,7 +41,7 @@ InDatabase = Annotated[bool, typer.Option("--in-database", help="Run the method 
 ShowCypher = Annotated[bool, typer.Option("--show-cypher", help="Print that Cypher, and stop.")]
 
 
-def _visit(user: str | None, history: list[str] | None, rated: list[str] | None) -> dict[str, Any]:
+def _visit(user: object, history: list[str] | None, rated: list[str] | None) -> dict[str, Any]:
     """The keywords that describe a visitor. `--history ""` is one who has done nothing yet."""
     if (user is not None) + bool(history) + bool(rated) != 1:
         raise typer.BadParameter("Give one of USER, --history and --rated.")
@@ -46,19 +52,12 @@ def _visit(user: str | None, history: list[str] | None, rated: list[str] | None)
     return {"ratings": ratings or None}
 
 
-def _asker_and(first: str, second: str | None, is_visitor: bool, name: str) -> tuple[Any, str]:
-    """Two arguments, of which a visitor gives only the second."""
-    if second is None and not is_visitor:
-        raise typer.BadParameter(f"Give USER and {name}, or {name} with --history or --rated.")
-    return (None, first) if second is None else (first, second)
-
-
 @p.with_graph()
 def recommend(
     graph: Recommender,
     filters: dict[str, Any],
     options: dict[str, Any],
-    user: Asker = None,
+    user: Askers = None,
     n: p.ListLength = None,
     offset: p.Offset = 0,
     method: p.MethodName = None,
@@ -69,22 +68,49 @@ def recommend(
     show_cypher: ShowCypher = False,
     form: p.Output = Format.TABLE,
 ) -> None:
-    """What a user should see next."""
+    """What a user should see next, or what a group should see together."""
+    asker: Any = user[0] if user and len(user) == 1 else user or None
     request: dict[str, Any] = {"method": method, "offset": offset, "why": why, **filters, **options}
-    request |= _visit(user, history, rated)
+    request |= _visit(asker, history, rated)
     if show_cypher:
-        print(graph.show_cypher(user, n, **request))
+        print(graph.show_cypher(asker, n, **request))
     else:
-        show_answer(graph, graph.recommend(user, n, in_database=in_database, **request), form)
+        show_answer(graph, graph.recommend(asker, n, in_database=in_database, **request), form)
 
 
 commands.command()(p.with_method_options(METHODS.values())(p.with_request()(recommend)))
 
-# `avoid` is `recommend` with a fixed method, so it has no --method and only that method's options.
-_avoid = p.providing("method", [], lambda command, _: command(Avoid.name))(recommend)
-commands.command(
-    "avoid", help="What to keep from a user: the favourites of those with opposite taste."
-)(p.with_method_options([Avoid])(p.with_request(but=["hide_avoided"])(_avoid)))
+# `avoid` is `recommend` with only the methods that warn, and their options.
+_WarningMethod = Annotated[
+    str | None, typer.Option(help="opposite, for the favourites of users with opposite taste.")
+]
+_avoid = p.providing(
+    "method",
+    [p.keyword("method", _WarningMethod)],
+    lambda command, values: command(warning_named(values["method"]).name),
+)(recommend)
+commands.command("avoid", help="What a user is likely to come across, and to dislike.")(
+    p.with_method_options(WARNING_METHODS.values())(p.with_request(but=["hide_avoided"])(_avoid))
+)
+
+
+@commands.command()
+@p.with_graph()
+def predict(
+    graph: Recommender,
+    ids: Annotated[
+        list[str],
+        typer.Argument(metavar="USER ITEM...", help="Leave USER out with --history or --rated."),
+    ],
+    history: History = None,
+    rated: Rated = None,
+    form: p.Output = Format.TABLE,
+) -> None:
+    """The rating that a user would give each item, with an 80% interval."""
+    user, items = (None, ids) if history or rated else (ids[0], ids[1:])
+    if not items:
+        raise typer.BadParameter("Give USER and ITEM, or ITEM with --history or --rated.")
+    show_answer(graph, graph.predict(user, items, **_visit(user, history, rated)), form)
 
 
 @commands.command()
@@ -95,8 +121,13 @@ def explain(
     graph: Recommender,
     filters: dict[str, Any],
     options: dict[str, Any],
-    user: FirstOfTwo,
-    item: Annotated[str | None, typer.Argument(help="The item's id.")] = None,
+    ids: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="USER... ITEM",
+            help="Several users are a group. Leave USER out with --history or --rated.",
+        ),
+    ],
     method: p.MethodName = None,
     history: History = None,
     rated: Rated = None,
@@ -104,7 +135,12 @@ def explain(
     form: p.Output = Format.TABLE,
 ) -> None:
     """Why an item has its score. For a warning, use --method avoid."""
-    user, item = _asker_and(user, item, bool(history or rated), "ITEM")
+    *users, item = ids
+    if not (users or history or rated):
+        raise typer.BadParameter("Give USER and ITEM, or ITEM with --history or --rated.")
+    if svg and len(users) > 1:
+        raise typer.BadParameter("--svg draws one person's reasons, and not a group's.")
+    user: Any = users[0] if len(users) == 1 else users or None
     options |= filters | _visit(user, history, rated)
     found = graph.explain(user, item, method=method, **options)
     if svg:
@@ -158,11 +194,13 @@ def compare(
     form: p.Output = Format.TABLE,
 ) -> None:
     """The items that two users both rated or chose, side by side."""
-    user, other = _asker_and(user, other, bool(history or rated), "OTHER")
-    visit = _visit(user, history, rated)
-    results = graph.compare(user, other, **visit)
+    if other is None and not (history or rated):
+        raise typer.BadParameter("Give USER and OTHER, or OTHER with --history or --rated.")
+    asker, other = (None, user) if other is None else (user, other)
+    visit = _visit(asker, history, rated)
+    results = graph.compare(asker, other, **visit)
     if svg:
-        graph.draw_comparison(user, other, **visit).save(svg)
+        graph.draw_comparison(asker, other, **visit).save(svg)
     show_answer(graph, results, form)
 
 

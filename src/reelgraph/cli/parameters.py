@@ -54,7 +54,7 @@ def split_pair(given: str, form: str) -> tuple[str, str]:
     return left.strip(), right
 
 
-def _keyword(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:
+def keyword(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:
     kind = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(name, kind, default=default, annotation=annotation)
 
@@ -88,7 +88,7 @@ def _flag(
 ) -> inspect.Parameter:
     flag = f"--{name.replace('_', '-')}"
     declared = typer.Option(flag, help=text, metavar=metavar, rich_help_panel=panel)
-    return _keyword(name, Annotated[kind, declared], False if kind is bool else None)
+    return keyword(name, Annotated[kind, declared], False if kind is bool else None)
 
 
 def _remote_flag(name: str, kind: Any, text: str) -> inspect.Parameter:
@@ -96,7 +96,7 @@ def _remote_flag(name: str, kind: Any, text: str) -> inspect.Parameter:
 
 
 _ADDRESS = [
-    _keyword("db", Db, DEFAULT_DB),
+    keyword("db", Db, DEFAULT_DB),
     _remote_flag("database", str | None, "Which of the server's databases."),
     _remote_flag(
         "mapping",

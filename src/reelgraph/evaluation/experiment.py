@@ -15,6 +15,7 @@ from reelgraph.domain.dataset import Dataset
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.records import Scale, Settings
 from reelgraph.evaluation.metrics import MIN_USERS, NO_ITEM, TARGETS, Target, Truth, require_users
+from reelgraph.evaluation.ratings import RatingTest
 from reelgraph.evaluation.report import (
     AGAIN,
     BASELINES,
@@ -27,7 +28,7 @@ from reelgraph.evaluation.report import (
 )
 from reelgraph.evaluation.splits import MAX_CUTS, Split, given, splits_named
 from reelgraph.methods.base import Method
-from reelgraph.methods.registry import METHODS, choose, method_named
+from reelgraph.methods.registry import METHODS, WARNING_METHODS, choose, method_named
 from reelgraph.ranking.request import Request
 from reelgraph.readers.datasets import read_dataset
 from reelgraph.runtime.compiler import Array, Indexes
@@ -142,6 +143,7 @@ class _Run:
         self._tuned: list[Tuned] = []
         self._methods: dict[str, dict[str, object]] = {}
         self._measured: dict[Target, list[Measured]] = {target: [] for target in TARGETS}
+        self._ratings = RatingTest(self.n, self.sample, self.seed)
         self._newcomers = self._trained = self._tested = 0
 
     def test(self, split: Split) -> None:
@@ -172,6 +174,9 @@ class _Run:
         # A window without repeats still counts overall, if the log has had some.
         if len(truths["repeats"].users) or snapshot.ratings.count < split.train.feedback_count():
             self._measure(snapshot, split, truths)
+        if len(split.test):
+            self.on_step(f"Testing predictions and warnings on the {split.name} split")
+            self._ratings.add(snapshot, split)
 
     def _measure(self, snapshot: Snapshot, split: Split, truths: Mapping[Any, Truth]) -> None:
         """Score one list for each user against these truths."""
@@ -244,7 +249,9 @@ class _Run:
                 target=target,
             )
 
-        found = dataclasses.replace(part("new"), notes=self._notes(users["new"]))
+        found = dataclasses.replace(
+            part("new"), notes=self._notes(users["new"]), ratings=self._ratings.scores()
+        )
         if users["repeats"] < MIN_USERS:
             return found
         return dataclasses.replace(found, repeats=part("repeats"), overall=part("overall"))
@@ -266,6 +273,12 @@ class _Run:
 def _jobs(
     labels: Sequence[str], options: Mapping[str, object], settings: Settings, request: Request
 ) -> dict[str, Job]:
+    for label in WARNING_METHODS.keys() & labels:
+        raise InputError(
+            f"{label} lists what not to see, so it has no accuracy to measure. Every evaluation of"
+            " ratings reports how true its warnings are.",
+            "method",
+        )
     default = type(choose(None, {}, settings))
     kinds = {label: default if label == DEFAULT_LABEL else method_named(label) for label in labels}
     unclaimed = options.keys() - {name for kind in kinds.values() for name in kind.options()}

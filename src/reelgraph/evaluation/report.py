@@ -3,7 +3,7 @@
 import html
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,17 +13,25 @@ from reelgraph.domain import checks
 from reelgraph.domain.errors import InputError, suggest
 from reelgraph.domain.results import Results, plain
 from reelgraph.evaluation.metrics import METRICS, NO_ITEM, Target, Truth
+from reelgraph.methods.prediction import Predicted
 from reelgraph.runtime.compiler import Array, Floats, Indexes
 from reelgraph.runtime.files import replacing
 
 RESAMPLES = 1000
 GAIN = "ndcg_gain"
 BASELINES = POPULAR, TRENDING, AGAIN = "popular", "trending", "again"
+RMSE, WITHIN, GAP, WARNED = "rmse", "interval_coverage", "warning_gap", "warned_ratings"
 PLOT_TYPES = (".png", ".svg", ".pdf")
 
 _RESAMPLES_AT_ONCE = 50
 _ENDS = (0.025, 0.975)  # These quantiles are the ends of a 95% interval.
 _TITLES = {"ndcg": "nDCG", "hit_rate": "hit rate", "mrr": "MRR", GAIN: "nDCG gain on popular"}
+_RATING_TITLES = {
+    RMSE: "RMSE",
+    WITHIN: "ratings in their 80% interval",
+    GAP: "warned ratings less own mean",
+    WARNED: "warned ratings",
+}
 _TARGET_TITLES = {"new": "New items", "repeats": "Repeats", "overall": "New items and repeats"}
 _BASELINE_COLOUR, _COLOUR = "#9aa3ad", "#3274b5"
 
@@ -54,6 +62,14 @@ def interval(values: Floats, seed: int = 0) -> tuple[float, float, float]:
     means = np.concatenate([values @ draws for draws in _resamples(len(values), seed)])
     low, high = np.quantile(means / len(values), _ENDS).tolist()
     return float(values.mean()), low, high
+
+
+def ratio_interval(sums: Floats, counts: Floats, seed: int = 0) -> tuple[float, float, float]:
+    """The same for a mean over ratings, of which each user has a sum and a count."""
+    sums, counts = sums[counts > 0], counts[counts > 0]
+    means = [sums @ draws / (counts @ draws) for draws in _resamples(len(sums), seed)]
+    low, high = np.quantile(np.concatenate(means), _ENDS).tolist()
+    return float(sums.sum() / counts.sum()), low, high
 
 
 class Measured(NamedTuple):
@@ -142,6 +158,8 @@ class Evaluation:
     The scores are for items that are new to a user. Where users come back to items, `repeats` has
     the scores for those, and `overall` for both kinds together. The two counts of ratings include
     events; with several cuts, they are those before the first cut and those in all windows.
+
+    Where ratings were held out, `ratings` has the scores of predictions and warnings.
     """
 
     split: str
@@ -157,6 +175,7 @@ class Evaluation:
     target: Target = "new"
     repeats: "Evaluation | None" = None
     overall: "Evaluation | None" = None
+    ratings: list[Score] = field(default_factory=list)
 
     @property
     def parts(self) -> "list[Evaluation]":
@@ -170,7 +189,7 @@ class Evaluation:
         return f"Top {rest}" if is_alone else f"{_TARGET_TITLES[self.target]}: top {rest}"
 
     def score(self, method: str = "default", metric: str = "ndcg") -> Score:
-        for score in self.scores:
+        for score in (*self.scores, *self.ratings):
             if (score.method, score.metric) == (method, metric):
                 return score
         wrong, known = (
@@ -185,11 +204,15 @@ class Evaluation:
         }
 
     def to_rows(self) -> Results[Any]:
-        """The scores. If there are `repeats`, those of all parts, each with its `target`."""
+        """The scores. If there are `repeats`, those of all parts, each with its `target`.
+
+        Those of `ratings` follow, if the method `predicted` was asked for.
+        """
+        ratings = self.ratings if Predicted.name in self.methods else []
         if not self.repeats:
-            return Results(Score, self.scores)
+            return Results(Score, self.scores + ratings)
         rows = (TargetScore(*score, part.target) for part in self.parts for score in part.scores)
-        return Results(TargetScore, rows)
+        return Results(TargetScore, [*rows, *(TargetScore(*each, "new") for each in ratings)])
 
     def to_polars(self) -> Any:
         return self.to_rows().to_polars()
@@ -204,6 +227,16 @@ class Evaluation:
             digits = 2 if metric == "novelty" else 4
             rows[metric].append(f"{value:.{digits}f} ±{(high - low) / 2:.{digits}f}")
         return ["metric", *self.methods], list(rows.values())
+
+    def to_tables(self) -> list[tuple[str, list[str], list[list[str]]]]:
+        """The caption, header and rows of each part, and then of `ratings`."""
+        tables = [(part.caption, *part.to_table()) for part in self.parts]
+        rows = []
+        for method, metric, value, low, high in self.ratings:
+            figure = f"{value:,.0f}" if metric == WARNED else f"{value:.3f} ±{(high - low) / 2:.3f}"
+            rows.append([_RATING_TITLES[metric], method, figure])
+        caption = f"Predicted ratings, and the top {self.n} warnings"
+        return [*tables, (caption, ["metric", "method", "value"], rows)] if rows else tables
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Save a panel of bars for each metric, as PNG, SVG or PDF by the file's ending."""
@@ -233,13 +266,11 @@ class Evaluation:
         panels[0].invert_yaxis()
 
     def _repr_html_(self) -> str:
-        tables = "".join(part._html_table() for part in self.parts)
+        tables = "".join(_html_table(*table) for table in self.to_tables())
         return f"{tables}<p>{html.escape(' '.join(self.notes))}</p>"
 
-    def _html_table(self) -> str:
-        header, rows = self.to_table()
-        cells = (
-            "".join(f"<td>{html.escape(text)}</td>" for text in row) for row in (header, *rows)
-        )
-        body = "".join(f"<tr>{row}</tr>" for row in cells)
-        return f"<table><caption>{self.caption}</caption>{body}</table>"
+
+def _html_table(caption: str, header: list[str], rows: list[list[str]]) -> str:
+    cells = ("".join(f"<td>{html.escape(text)}</td>" for text in row) for row in (header, *rows))
+    body = "".join(f"<tr>{row}</tr>" for row in cells)
+    return f"<table><caption>{caption}</caption>{body}</table>"

@@ -27,6 +27,9 @@ MAX_GROUP = 50
 _SHARE_PRIOR = 1.0
 # An item counts in full if everyone likes its broad links at least this share as often as the rest.
 _SHARED_ENOUGH = 0.5
+# A broad link is one person's speciality if it has this share of their likes, and this many times
+# its share of all choices. If another has never liked it, its items count for next to nothing.
+_SPECIAL_SHARE, _SPECIAL_LIFT, _NEXT_TO_NOTHING = 0.5, 3.0, 1e-4
 
 
 class _Member(NamedTuple):
@@ -171,13 +174,19 @@ def _shared(snapshot: Snapshot, histories: Sequence[History]) -> Floats:
     links = snapshot.catalogue.links
     broad = np.flatnonzero(links.is_broad)
     liked = [each.items[_liking(snapshot, each) > 0] for each in histories]
-    features = (links.by_item.column[entries_of(links.by_item, items)[1]] for items in liked)
-    counts = np.array([np.bincount(own, minlength=len(links.kinds))[broad] for own in features])
+    linked = (links.by_item.column[entries_of(links.by_item, items)[1]] for items in liked)
+    counts = np.array([np.bincount(own, minlength=len(links.kinds))[broad] for own in linked])
     sizes = np.array([[len(items)] for items in liked])
-    usual = (counts / np.maximum(sizes, 1)).mean(axis=0)
+    shares = counts / np.maximum(sizes, 1)
     # Counts are set against what the group's share would give, so that a rare link proves little.
-    kept = ((counts + _SHARE_PRIOR) / (_SHARED_ENOUGH * usual * sizes + _SHARE_PRIOR)).min(axis=0)
+    expected = _SHARED_ENOUGH * shares.mean(axis=0) * sizes
+    kept = ((counts + _SHARE_PRIOR) / (expected + _SHARE_PRIOR)).min(axis=0)
+    items, features = links.items[links.live], links.features[links.live]
+    raters = snapshot.ratings.raters
+    overall = np.bincount(features, raters[items], len(links.kinds))[broad] / max(raters.sum(), 1)
+    is_special = shares.max(axis=0) >= np.maximum(_SPECIAL_SHARE, _SPECIAL_LIFT * overall)
+    is_foreign = ((counts == 0) & (sizes > 0)).any(axis=0)
     by_feature, factors = np.ones(len(links.kinds)), np.ones(links.item_count)
-    by_feature[broad] = kept**2
-    np.minimum.at(factors, links.items[links.live], by_feature[links.features[links.live]])
+    by_feature[broad] = np.where(is_special & is_foreign, _NEXT_TO_NOTHING, kept**2)
+    np.minimum.at(factors, items, by_feature[features])
     return factors

@@ -220,6 +220,15 @@ class AvoidVisit(Visit, _Listed, p.AvoidParameters):
     pass
 
 
+class PredictBody(_WithQuery):
+    items: list[Id] | None = Field(None, max_length=MAX_AMONG, examples=[["1", "2", "3"]])
+    """The items to predict a rating for, in place of the query's `item`."""
+
+
+class PredictVisit(Visit, PredictBody):
+    pass
+
+
 class NeighborsVisit(Visit, p.Neighbors):
     pass
 

@@ -8,10 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, create_model
 
 from reelgraph.domain.checks import MAX_YEAR
 from reelgraph.methods.base import Configurable
-from reelgraph.methods.classic.neighbors import MAX_NEIGHBORS, Avoid
+from reelgraph.methods.classic.neighbors import MAX_NEIGHBORS
 from reelgraph.methods.content import Content
 from reelgraph.methods.options import Option
-from reelgraph.methods.registry import METHODS, NEIGHBOR_METHODS
+from reelgraph.methods.registry import METHODS, NEIGHBOR_METHODS, WARNING_METHODS
+from reelgraph.ranking.groups import MAX_GROUP
 from reelgraph.ranking.request import OPTIONS, PERSONAL
 from reelgraph.readers.times import DateOrder
 from reelgraph.search.links import MAX_DEPTH
@@ -145,10 +146,29 @@ class Recommend(_Running, _Reasons, RecommendAsCypher):
     pass
 
 
-@with_options([Avoid])
+@with_options(WARNING_METHODS.values())
 @with_request(but=["hide_avoided"])
 class AvoidParameters(_Running, _Reasons, _ListPage):
+    method: Annotated[str | None, one_of(WARNING_METHODS)] = None
+    """`opposite` lists the favourites of users with opposite taste instead."""
+
+
+class _Group(Parameters):
+    user: list[str] = Field(min_length=1, max_length=MAX_GROUP, examples=[["1", "2"]])
+    """Each member of the group."""
+
+
+class RecommendForGroup(_Group, _Reasons, RecommendAsCypher):
     pass
+
+
+class ExplainForGroup(_Group, Explain):
+    pass
+
+
+class Predict(Parameters):
+    item: Names = Field([], serialization_alias="items", examples=[["1", "2"]])
+    """Each item to predict a rating for."""
 
 
 @with_options(NEIGHBOR_METHODS.values(), but="neighbors")

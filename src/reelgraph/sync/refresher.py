@@ -260,7 +260,7 @@ class Refresher:
             return cache.table(projection, spec)
 
     def _queue(self, projection: Projection, spec: TableSpec, most: int) -> TablePendingError:
-        """Clients' fits run one at a time. One that nobody waits for is dropped, unless deferred."""
+        """Clients' fits run one at a time. Only a deferred one goes on when nobody waits."""
         key, child = (projection.stamp, spec.key), Child()
 
         def run() -> None:

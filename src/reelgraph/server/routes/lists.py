@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 from fastapi import Query
 
-from reelgraph.domain.records import Explanation, Neighbor, Recommendation, SharedRating
+from reelgraph.domain.records import Explanation, Neighbor, Prediction, Recommendation, SharedRating
 from reelgraph.domain.results import Results
 from reelgraph.server import bodies as b
 from reelgraph.server import parameters as p
@@ -37,8 +37,24 @@ def recommend_with_body(
 def avoid(
     graph: Graph, user: UserId, query: Annotated[p.AvoidParameters, Query()]
 ) -> Results[Recommendation]:
-    """What users of opposite taste rated, worst first."""
+    """What a user is likely to come across and to dislike, worst first."""
     return graph.avoid(user, **query.keywords())
+
+
+@routes.get("/users/{user}/predictions")
+def predict(
+    graph: Graph, user: UserId, query: Annotated[p.Predict, Query()]
+) -> Results[Prediction]:
+    """The rating that a user would give each item, with an 80% interval."""
+    return graph.predict(user, **query.keywords())
+
+
+@routes.post("/users/{user}/predictions")
+def predict_with_body(
+    graph: Graph, user: UserId, body: b.PredictBody, query: Annotated[p.Predict, Query()]
+) -> Results[Prediction]:
+    """The same, for more items than a query holds."""
+    return graph.predict(user, **body.keywords_with(query))
 
 
 @routes.get("/users/{user}/neighbors")
@@ -79,6 +95,22 @@ def show_neighbors_cypher(
     return Cypher(graph.show_neighbors_cypher(user, **query.keywords()))
 
 
+@routes.get("/recommendations")
+def recommend_for_group(
+    graph: Graph, query: Annotated[p.RecommendForGroup, Query()]
+) -> Results[Recommendation]:
+    """What all these users would enjoy, none has seen, and none would dislike."""
+    return graph.recommend(**query.keywords())
+
+
+@routes.get("/explanations/{item}")
+def explain_for_group(
+    graph: Graph, item: ItemId, query: Annotated[p.ExplainForGroup, Query()]
+) -> Explanation:
+    """An item's score for a group. Each reason names the member whose taste it comes from."""
+    return graph.explain(item=item, **query.keywords())
+
+
 @routes.post("/recommendations")
 def recommend_for_visitor(
     graph: Graph, visit: b.RecommendVisit, query: Annotated[p.Recommend, Query()]
@@ -91,8 +123,16 @@ def recommend_for_visitor(
 def avoid_for_visitor(
     graph: Graph, visit: b.AvoidVisit, query: Annotated[p.AvoidParameters, Query()]
 ) -> Results[Recommendation]:
-    """What users of opposite taste rated, worst first."""
+    """What a visitor is likely to come across and to dislike, worst first."""
     return graph.avoid(**visit.keywords_with(query))
+
+
+@routes.post("/predictions")
+def predict_for_visitor(
+    graph: Graph, visit: b.PredictVisit, query: Annotated[p.Predict, Query()]
+) -> Results[Prediction]:
+    """The rating that a visitor would give each item, with an 80% interval."""
+    return graph.predict(**visit.keywords_with(query))
 
 
 @routes.post("/neighbors")

@@ -65,7 +65,7 @@ export function methodForm(asker, slot, changed, { fixed = null, controls = [], 
   describe();
 
   const named = about.methods
-    .filter((each) => each.name !== "avoid")
+    .filter((each) => !["avoid", "opposite"].includes(each.name))
     .map((each) => [each.name, each.name]);
   const select =
     !fixed &&

@@ -13,7 +13,7 @@ export const avoid = (asker) =>
     { class: "column warnings" },
     lead(
       "Films to avoid",
-      "The favourites of the people whose ratings run most against yours, worst first.",
+      "Well-known films that you are likely to dislike, worst first.",
     ),
     lackOfStars(asker) ?? warnings(asker),
   );
