@@ -114,6 +114,14 @@ def test_relations_come_back_and_a_graph_keeps_its_own_settings(graph, tmp_path)
         assert not copy.import_data(tmp_path / "out").written
 
 
+def test_a_copied_attribute_takes_the_spelling_of_the_graph(graph, tmp_path):
+    graph.update_items([{"item": "1", "Brand": "Acme"}])
+    with reelgraph.connect(tmp_path / "other.db") as other:
+        other.import_data(b"item,brand\n2,Acme")
+    assert graph.import_data(tmp_path / "other.db").links == ()
+    assert graph.item("2").attributes == {"Brand": "Acme"}
+
+
 @pytest.mark.parametrize("form", ["csv", "parquet"])
 def test_an_export_of_the_first_release_imports_whole(empty_graph, form):
     """Reelgraph 0.1.0 wrote these folders."""

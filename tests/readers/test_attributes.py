@@ -7,7 +7,9 @@ import polars as pl
 import pytest
 
 from reelgraph import InputError
-from reelgraph.readers.datasets import read_dataset
+from reelgraph.domain.dataset import Dataset
+from reelgraph.readers.datasets import read_dataset, read_sources
+from reelgraph.readers.sources import Options
 from tests.readers.test_datasets import values, zip_of
 from tests.readers.test_layouts import table
 
@@ -43,6 +45,9 @@ def read(name, *cells, **options):
         ("added", ["30/08/2021", "01/02/2999"], ["2021-08-30", "2999-02-01"]),
         ("added", ["2021-08-30T12:00:00+02:00"], ["2021-08-30T10:00:00"]),
         ("release_date", ["Aug 30, 2021"], ["2021-08-30"]),
+        ("added", ["44438", "44438.5"], ["2021-08-30", "2021-08-30T12:00:00"]),
+        ("updated_at", [1630281600], ["2021-08-30"]),
+        ("sold", ["44438"], [44438]),
         ("model", ["Galaxy S 2021"], ["Galaxy S 2021"]),
         ("added", [datetime.date(2021, 8, 30)], ["2021-08-30"]),
         ("weight", [0.1 + 0.2, None, 1e-7], [0.1 + 0.2, 1e-7]),
@@ -53,6 +58,27 @@ def test_a_column_is_typed_by_its_cells(name, cells, expected):
     found = read(name, *cells)
     assert found == expected
     assert [isinstance(value, bool) for value in found] == [type(e) is bool for e in expected]
+
+
+@pytest.mark.parametrize(
+    ("price", "count", "expected"),
+    [
+        ("7,50", "1.200", 1200),
+        ("7.50", "1.200", 1.2),
+        ("7,50", "1,200", 1.2),
+        ("7.5", "1,200", 1200),
+    ],
+)
+def test_other_columns_show_what_a_thousands_mark_is(price, count, expected):
+    data = read_dataset(table("item;price;stock", f"x;{price};{count}"))
+    assert values(data, "stock") == [("x", expected)]
+    log = read_dataset(table("user;item;price;stock;qty", f"a;x;{price};{count};{count}"))
+    assert (log.events["value"][0], values(log, "stock")) == (expected, [("x", expected)])
+
+
+def test_a_thousands_mark_that_nothing_settles_is_pointed_out():
+    notes = read_sources([table("item;stock", "x;1.200")], Options(), Dataset.of()).notes
+    assert "'1.200' was read as 1.2" in notes[0]
 
 
 def test_a_date_that_reads_two_ways_is_asked():
@@ -123,6 +149,7 @@ def test_json_may_hold_the_attributes_in_an_object():
 def test_a_catalogue_needs_no_titles_but_a_log_is_none():
     assert values(read_dataset(b"StockCode,stock\nx,3"), "stock") == [("x", 3)]
     assert values(read_dataset(b"item,keyword\nx,a\nx,b"), "keyword") == [("x", "a"), ("x", "b")]
+    assert values(read_dataset(b"sku,stock,shelf\nx,,2\ny,3,1"), "stock") == [("y", 3)]
     with pytest.raises(InputError, match="no user column"):
         read_dataset(b"Kunde,item\na,x\nb,y")
     files = {"shops.csv": "id,city\n1,Rome", "log.csv": "user,item\na,x"}

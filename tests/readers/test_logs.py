@@ -162,6 +162,17 @@ def test_a_purchase_with_a_rating_is_both():
     ]
 
 
+def test_a_log_in_which_few_rows_have_a_rating():
+    for header, cell in (("quantity", 2), ("event", "zap")):
+        data = log(f"{header},rating", f"{cell},", f"{cell},", f"{cell},4")
+        assert (len(data.events), data.ratings["item"].to_list()) == (3, ["2"])
+    assert log("n,rating", "2,4", columns={"value": "n"}).events["value"].to_list() == [2]
+
+
+def test_a_log_with_a_tag_column_is_still_a_log():
+    assert types("tag,event", "sale,view") == ["view"]
+
+
 def test_a_flag_or_review_beside_a_rating_is_no_type():
     assert log("rating,Action,feedback", "4,1,Arrived late", "3,0,Good").events.is_empty()
 

@@ -25,6 +25,9 @@ Kind: TypeAlias = Literal["number", "flag", "date", "list", "text"]
 _NEARLY_ALL = 0.9
 _ID_NAME = r"\b(id|isbn|ean|upc|gtin|asin|sku|mpn|code|zip|barcode|postcode|phone) ?\d*$"
 _FLAG_NAME = r"^(is|has|in|on|can|for) |(able|ed|active|flag|adult|instock|visible|hidden)$"
+_DATE_NAME = r".*\b(date|timestamp)\b.*|.* (at|on)|added|created|updated|modified|released|expires"
+# These are a spreadsheet's day, a day such as 20210830, and seconds or finer since 1970.
+_COUNTED_TIME = r"^([2-7][0-9]{4}|[0-9]{8,19})(\.[0-9]+)?$"
 _ID_DIGITS = r"^(0[0-9]+|[0-9]{16,})$"  # As a number, it would lose its zeros or its last digits.
 
 
@@ -41,10 +44,14 @@ def read_attribute(
     if usual not in ("text", "list"):
         if _are_flags(column, said, usual):
             return "flag", _with_strays(table, column, said, as_flags(said).alias("flag"))
-        if (numbers := _numbers(column, said, usual)) is not None:
-            return "number", _with_strays(table, column, said, numbers.alias("number"))
-        if (days := read_dates(table, column, dates, usual)) is not None:
+        if (
+            usual in (None, "date")
+            and (days := read_dates(table, column, dates, usual)) is not None
+        ):
             return "date", days.fill_null(said).str.head(MAX_TEXT_LENGTH).to_frame("text")
+        if usual == "number" or (not usual and _are_numbers(column, said)):
+            numbers = table.amounts(column).alias("number")
+            return "number", _with_strays(table, column, said, numbers)
     if usual == "list" or lists.holds_lists(column, texts):
         parts = lists.split(column, texts)
         longest = parts.list.eval(pl.element().str.len_chars()).list.max()
@@ -66,6 +73,8 @@ def read_dates(
     """Return ISO text, or None if the column does not hold dates."""
     texts = tidied(table.cells[column])
     count, is_date = int((~says_nothing(texts)).sum()), texts.str.contains(DATE).fill_null(False)
+    if usual == "date" or re.fullmatch(_DATE_NAME, words(column)):
+        is_date |= texts.str.contains(_COUNTED_TIME).fill_null(False)
     if not is_date.any() or (usual != "date" and is_date.sum() < _NEARLY_ALL * count):
         return None
     only_dates = Table(table.name, texts.set(~is_date, None).to_frame(column), table.lines)
@@ -87,15 +96,12 @@ def _are_flags(column: str, said: pl.Series, usual: Kind | None) -> bool:
     return bool(cells and cells <= {*TRUE, *FALSE} and (is_sure or is_named))
 
 
-def _numbers(column: str, said: pl.Series, usual: Kind | None) -> pl.Series | None:
-    if usual:
-        return as_amounts(said) if usual == "number" else None
+def _are_numbers(column: str, said: pl.Series) -> bool:
     name = words(column)
     if not said.count() or re.search(_ID_NAME, name) or said.str.contains(_ID_DIGITS).any():
-        return None
-    numbers = as_amounts(said)
+        return False
     least = 0.5 if re.search(r"\b(price|cost)\b", name) else _NEARLY_ALL
-    return numbers if numbers.count() >= least * said.count() else None
+    return as_amounts(said).count() >= least * said.count()
 
 
 def _with_strays(table: Table, column: str, said: pl.Series, read: pl.Series) -> pl.DataFrame:

@@ -37,8 +37,8 @@ class Catalogue:
     def __init__(self, stored: GraphView, settings: Settings, dates: DateOrder | None) -> None:
         self._graph, self._dates = stored, dates
         self._settings = stored.settings.updated(settings.entries())
-        # These are the entries that the setting `relations` gains.
-        self.relations: dict[str, Any] = {}
+        # These entries of the settings change. None takes back one that another graph gave.
+        self.entries: dict[str, Any] = {}
         self._nodes: list[pl.DataFrame] = []
         self._copied: list[pl.DataFrame] = []
         self._replacing: list[pl.DataFrame] = []
@@ -68,6 +68,7 @@ class Catalogue:
                 name: self._names.setdefault(name_key(name), name) for name in rows["name"].unique()
             }
             rows = rows.with_columns(pl.col("name").replace(names))
+            self.entries |= {f"relations.{old}": None for old, new in names.items() if old != new}
             self._copied.append(rows)
 
     def add_links(self, rows: pl.DataFrame) -> None:
@@ -103,7 +104,9 @@ class Catalogue:
                 source.columns.pop(source.attributes.pop(column), None)
                 continue
             lines = pl.int_range(1, len(usual) + 1, dtype=pl.UInt32, eager=True)
-            by_item = Table(table.name, usual["cell"].to_frame(column), lines, unit="item")
+            by_item = Table(
+                table.name, usual["cell"].to_frame(column), lines, unit="item", whole=table
+            )
             rows = self._read(source, by_item, column, usual["item"])
             self._filling.append(rows.filter(HAS_VALUE))
             table.notes += by_item.notes
@@ -162,8 +165,9 @@ class Catalogue:
         if is_new or is_due:
             self._kinds[name] = kind
         if is_due:
-            self.relations[name] = profile.relation_setting(self._settings, name, many=is_list)
-            self._settings = self._settings.updated({f"relations.{name}": self.relations[name]})
+            setting = profile.relation_setting(self._settings, name, many=is_list)
+            self.entries[f"relations.{name}"] = setting
+            self._settings = self._settings.updated(self.entries)
 
     def _respelled(self, kind: str, rows: pl.DataFrame) -> pl.DataFrame:
         """Give each node the spelling that it had first, whatever its case is here."""

@@ -84,8 +84,8 @@ def classify(table: Table, named: Named, types: Collection[str]) -> tuple[str, d
     kind = _kind(table, found)
     if kind in ("ratings", "events"):
         spare = table.other_columns(c for m in _MEANINGS["events"] for c in found.get(m, ()))
-        found |= log_columns.find(table, spare, found.keys(), named, types)
-        kind = "events" if "event" in found else kind
+        found |= log_columns.find(table, spare, found, named, types)
+        kind = "events" if found.keys() & {"event", "value"} else kind
     if "timestamp" in _MEANINGS[kind] and "timestamp" not in {*found, *named}:
         _add_time(table, found)
     for meaning in _MEANINGS[kind]:
@@ -296,7 +296,8 @@ def _kind(table: Table, found: Candidates) -> str:
         return all(meaning in found for meaning in meanings)
 
     if has("user", "item"):
-        return "ratings" if has("rating") else "tags" if has("tag") else "events"
+        is_tags = has("tag") and not (has("event") or usual_columns("event", table.columns))
+        return "ratings" if has("rating") else "tags" if is_tags else "events"
     if credits := films.credits_kind(found):
         return credits
     described = any(map(has, ABOUT_ITEMS)) or stem(table.name) in _CATALOGUES

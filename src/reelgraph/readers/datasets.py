@@ -83,8 +83,9 @@ def read_sources(sources: Sequence[Any], options: Options, stored: GraphView) ->
         for name in ("users", "items", "tags")
     }
     sizes = {name: sum(map(len, parts.get(name, ()))) for name in FEEDBACK}
-    stated = Settings(event_types=parser.event_types, relations=catalogue.relations)
-    settings = settings.updated(stated.entries())
+    settings = settings.updated(
+        Settings(event_types=parser.event_types).entries() | catalogue.entries
+    )
     dataset = Dataset.of(settings, **{name: joined(parts.pop(name)) for name in list(parts)})
     # An older export has plain interactions among its ratings.
     repeated |= {name: max(size - len(dataset.rows(name)), 0) for name, size in sizes.items()}

@@ -20,8 +20,8 @@ _SUFFIX = (
     r"(?:[,;|]|$))"
 )
 _ONE_TEXT = re.compile(
-    r"(title|name|description|summary|synopsi|overview|plot|text|note|comment|review|detail|tagline"
-    r"|address|location|place|city|url|link|sery|dimension|instruction)s?$"
+    r"(title|name|description|summary|synopsi|overview|plot|text|note|remark|comment|review|detail"
+    r"|tagline|address|location|place|city|url|link|sery|dimension|instruction)s?$"
 )
 _PEOPLE = re.compile(r"author|writer|artist|editor|creator|composer")
 _RARE_MARK = 0.1  # A mark that is this rare beside another is part of the text.
@@ -75,7 +75,7 @@ def split(column: str, texts: pl.Series) -> pl.Series:
 
 
 def _mark(column: str, texts: pl.Series) -> str:
-    counts = {mark: texts.str.contains(mark, literal=True).sum() for mark in _MARKS}
+    counts = {mark: int(texts.str.contains(mark, literal=True).sum()) for mark in _MARKS}
     usual = (mark for mark, count in counts.items() if count > _RARE_MARK * max(counts.values()))
     return next(usual, " " if column.endswith(_OF_WORDS) else "|")
 

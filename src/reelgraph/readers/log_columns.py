@@ -1,7 +1,7 @@
 """This module finds a log's columns of event types, values, sessions and event ids."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 
@@ -16,7 +16,7 @@ from reelgraph.readers.names import (
     words,
 )
 from reelgraph.readers.table import TOP_RATING, Table
-from reelgraph.readers.values import FALSE, TRUE, as_amounts, as_ids, says_nothing
+from reelgraph.readers.values import FALSE, TRUE, as_amounts, as_ids, says_nothing, trimmed
 
 AGAINST: tuple[Reading, ...] = ("dismiss", "dislike", "return", "remove")
 MONEY = r"((unit|total|line|net|gross|sale|sales) ?)?(price|amount|total|revenue|sales)"
@@ -26,13 +26,18 @@ _MOST_TYPES, _MOST_WORDS = 30, 3  # A column must be this plain for its words al
 
 
 def find(
-    table: Table, spare: Sequence[str], known: Collection[str], named: Named, types: Collection[str]
+    table: Table,
+    spare: Sequence[str],
+    known: Mapping[str, Sequence[str]],
+    named: Named,
+    types: Collection[str],
 ) -> dict[str, list[str]]:
     """Return the candidates for each meaning that is not `known` yet."""
     if not table.has_header:
         return {}
     found: dict[str, list[str]] = {}
-    is_rated = "rating" in known
+    # A table with a rating in most rows is a log only if it plainly says so.
+    is_rated = "rating" in known and "value" not in known and _is_filled(table, known["rating"][0])
 
     def is_open(meaning: str) -> bool:
         return meaning not in known and named.get(meaning, "") is not None
@@ -41,14 +46,19 @@ def find(
         return [column for column in spare if not any(column in each for each in found.values())]
 
     if is_open("event"):
-        found["event"] = _event_columns(table, spare, types, is_rated)
+        found["event"] = _event_columns(table, spare, types, "rating" in known, is_rated)
     has_types = "event" in known or bool(found.get("event"))
     if has_types or not is_rated:
         if is_open("value"):
-            found["value"] = _value_columns(table, free(), has_types)
+            found["value"] = _value_columns(table, free(), has_types or "rating" in known)
         for meaning in filter(is_open, ("session", "event_id")):
             found[meaning] = usual_columns(meaning, free())[:1]
     return {meaning: columns for meaning, columns in found.items() if columns}
+
+
+def _is_filled(table: Table, column: str) -> bool:
+    cells = table.cells[column].head(_SAMPLE_ROWS)
+    return 2 * trimmed(cells).count() > len(cells)
 
 
 def distinct_cells(table: Table, column: str) -> pl.Series:
@@ -69,7 +79,7 @@ def are_flags(cells: Collection[str]) -> bool:
 
 
 def _event_columns(
-    table: Table, spare: Sequence[str], types: Collection[str], is_rated: bool
+    table: Table, spare: Sequence[str], types: Collection[str], has_ratings: bool, is_rated: bool
 ) -> list[str]:
     def known_share(column: str) -> float:
         cells = few_cells(table, column)
@@ -77,8 +87,12 @@ def _event_columns(
         return sum(cell in types or bool(usual_reading(cell)) for cell in short) / (len(cells) or 1)
 
     by_name = usual_columns("event", spare)
-    if is_rated:  # Beside a rating, "feedback" may be a review and "action" a flag of the item.
-        return [column for column in by_name if known_share(column) >= 1 / 2]
+    if has_ratings:  # There, "feedback" may be a review and "action" a flag of the item.
+        return [
+            column
+            for column in by_name
+            if known_share(column) >= 1 / 2 or (not is_rated and "event" in plain(column))
+        ]
     if by_name:
         return by_name
     possible = [

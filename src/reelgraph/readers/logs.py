@@ -232,7 +232,7 @@ def _refuse_unclear_flag(table: Table, column: str, frame: pl.DataFrame) -> None
 
 
 def _values(table: Table, column: str) -> pl.Series:
-    amounts = table.checked(column, per_value(table.cells[column], as_amounts), "is not a number")
+    amounts = table.checked(column, table.amounts(column), "is not a number")
     table.reject(amounts.abs() > events.MAX_VALUE, column, f"is over {events.MAX_VALUE:g}")
     return amounts
 

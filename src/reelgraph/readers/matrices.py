@@ -7,7 +7,7 @@ import polars as pl
 
 from reelgraph.domain.errors import InputError
 from reelgraph.readers.headers import LINE, distinct_names
-from reelgraph.readers.names import count_names
+from reelgraph.readers.names import count_names, is_about_item
 from reelgraph.readers.table import FEW_ROWS, TOP_RATING, Table
 from reelgraph.readers.values import as_numbers, as_text, says_nothing
 
@@ -19,7 +19,8 @@ ADVICE = "If it is a matrix of ratings, say what its rows are: --matrix users or
 def is_matrix(table: Table) -> bool:
     """Tell whether each row has a unique name and then numbers, under unusual column names."""
     key, *others = table.columns
-    if len(others) < 2 or count_names(others) > len(others) // 4:
+    known = sum(count_names([name]) or is_about_item(name) for name in others)
+    if len(others) < 2 or known > len(others) // 4:
         return False
     cells = _sample(table)
     said = cells.filter(~says_nothing(cells))

@@ -48,7 +48,8 @@ class Table:
     """Reading a column gives null for each cell that cannot be read, and records why.
 
     `lines` says where each row is in its file, counted in `unit`s. `notes` tell what was assumed.
-    The text of a `verbatim` table is not trimmed, and may be empty.
+    The text of a `verbatim` table is not trimmed, and may be empty. `whole` is the table that
+    this one was taken from.
     """
 
     name: str
@@ -58,6 +59,7 @@ class Table:
     unit: str = "line"
     verbatim: bool = False
     notes: list[str] = field(default_factory=list)
+    whole: "Table | None" = None
     _faults: list[pl.DataFrame] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -115,6 +117,28 @@ class Table:
         numbers = per_value(self.cells[column], values.as_numbers)
         self.reject(self._unread(column, numbers, blank_only=True), column, "is not a number")
         return numbers
+
+    def amounts(self, column: str) -> pl.Series:
+        """Read prices and counts, and reject no row.
+
+        1,200 is read as the column's other numbers show, or else as those of other columns do.
+        """
+        cells, evidence = self.cells[column], 0
+        if not cells.dtype.is_numeric():
+            texts = values.as_text(cells.unique())
+            if texts.str.contains(r"[.,][0-9]{3}([^0-9]|$)").any():
+                evidence = values.comma_evidence(texts) or (self.whole or self)._comma_evidence()
+                if not evidence and len(unclear := values.read_two_ways(texts).sort()):
+                    self.notes.append(
+                        f"has numbers in {column} that read two ways. {unclear[0]!r} was read as"
+                        f" {values.as_amounts(unclear)[0]:g}; write it without a thousands mark if"
+                        " that is wrong"
+                    )
+        return per_value(cells, lambda some: values.as_amounts(some, decimal_comma=evidence > 0))
+
+    def _comma_evidence(self) -> int:
+        texts = (cells for cells in self.cells.head(10 * FEW_ROWS) if not cells.dtype.is_numeric())
+        return sum(map(values.comma_evidence, texts))
 
     def whole_numbers(self, column: str) -> pl.Series:
         numbers = per_value(self.cells[column], values.as_numbers)

@@ -115,24 +115,38 @@ def as_flags(cells: pl.Series) -> pl.Series:
     return text.replace_strict(truths, default=None, return_dtype=pl.Boolean)
 
 
-def as_amounts(cells: pl.Series) -> pl.Series:
+def as_amounts(cells: pl.Series, *, decimal_comma: bool = False) -> pl.Series:
     """Read prices and counts, such as £7.50, 7,50 € or 1,200. Accountants write -5 as (5) or 5-.
 
-    The mark in 1,200 or 1.200 is read as the column's other numbers show, or else as in English.
+    `decimal_comma` settles what reads two ways, as 1,200 and 1.200 do.
     """
-    plain = as_text(cells).cast(pl.Float64, strict=False)
-    if cells.dtype.is_numeric() or plain.null_count() == cells.null_count():
+    if cells.dtype.is_numeric():
         return as_numbers(cells)
+    plain = as_text(cells).cast(pl.Float64, strict=False)
+    if plain.null_count() == cells.null_count() and not decimal_comma:
+        return as_numbers(plain)
+    readings = _both_readings(cells)
+    usual, other = reversed(readings) if decimal_comma else readings
+    return usual.fill_null(other).fill_null(as_numbers(cells))
+
+
+def comma_evidence(cells: pl.Series) -> int:
+    """Count the numbers that must have a decimal comma, less those that must have a point."""
+    with_point, with_comma = _both_readings(cells)
+    is_numbers = 2 * with_point.fill_null(with_comma).count() > trimmed(cells).count()
+    return with_comma.count() - with_point.count() if is_numbers else 0
+
+
+def read_two_ways(cells: pl.Series) -> pl.Series:
+    with_point, with_comma = _both_readings(cells)
+    return cells.filter(with_point != with_comma)
+
+
+def _both_readings(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     text = trimmed(cells).str.normalize("NFKC").str.replace_all(_CURRENCY, "").str.strip_chars()
-    text = text.str.replace(r"[.,]-$", "").str.replace_all(r"([0-9])[ '’]([0-9]{3})", "${1}${2}")
-    text = text.str.replace_all(r"([0-9])[ '’]([0-9]{3})", "${1}${2}")  # Groups may overlap.
+    text = text.str.replace(r"[.,]-$", "").str.replace_all(r"[ '’]([0-9]{3})\b", "${1}")
     text = text.str.replace(r"^(?:\((.*)\)|(.*)-|[-−] *(.*))$", "-${1}${2}${3}")
-    english, other = _with_marks(text, ",", "."), _with_marks(text, ".", ",")
-    if (other.is_not_null() & english.is_null()).sum() > (
-        other.is_null() & english.is_not_null()
-    ).sum():
-        english, other = other, english
-    return english.fill_null(other).fill_null(as_numbers(cells))
+    return _with_marks(text, ",", "."), _with_marks(text, ".", ",")
 
 
 def _with_marks(text: pl.Series, group: str, point: str) -> pl.Series:
