@@ -21,7 +21,7 @@ Asker = Annotated[
     typer.Argument(help="The user's id. For a visitor, give --history or --rated instead."),
 ]
 FirstOfTwo = Annotated[
-    str, typer.Argument(help="The user's id. Leave it out with --history or --rated.")
+    str | None, typer.Argument(help="The user's id. Leave it out with --history or --rated.")
 ]
 History = Annotated[
     list[str] | None,
@@ -46,9 +46,11 @@ def _visit(user: str | None, history: list[str] | None, rated: list[str] | None)
     return {"ratings": ratings or None}
 
 
-def _asker_and(first: str, second: str | None, is_visitor: bool, name: str) -> tuple[Any, str]:
+def _asker_and(
+    first: str | None, second: str | None, is_visitor: bool, name: str
+) -> tuple[Any, str]:
     """Two arguments, of which a visitor gives only the second."""
-    if second is None and not is_visitor:
+    if first is None or (second is None and not is_visitor):
         raise typer.BadParameter(f"Give USER and {name}, or {name} with --history or --rated.")
     return (None, first) if second is None else (first, second)
 
@@ -95,7 +97,7 @@ def explain(
     graph: Recommender,
     filters: dict[str, Any],
     options: dict[str, Any],
-    user: FirstOfTwo,
+    user: FirstOfTwo = None,
     item: Annotated[str | None, typer.Argument(help="The item's id.")] = None,
     method: p.MethodName = None,
     history: History = None,
@@ -150,7 +152,7 @@ def neighbors(
 @p.with_graph()
 def compare(
     graph: Recommender,
-    user: FirstOfTwo,
+    user: FirstOfTwo = None,
     other: Annotated[str | None, typer.Argument(help="The other user's id.")] = None,
     history: History = None,
     rated: Rated = None,
