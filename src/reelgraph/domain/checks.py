@@ -91,7 +91,12 @@ def several(given: object, field: str) -> list[str]:
     if given is None:
         return []
     many = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    return [as_id(each, field) for each in (given if many else [given])]  # type: ignore[attr-defined]
+    listed: list[object] = [*given] if many else [given]  # type: ignore[misc]
+    try:
+        return [as_id(each, field) for each in listed]
+    except InputError:
+        wrong = next(e for e in listed if isinstance(e, bool) or not isinstance(e, str | Integral))
+        raise InputError(f"`{field}` takes text or whole numbers, not {wrong!r}.", field) from None
 
 
 def at_most(given: Iterable[Row], most: int, field: str) -> list[Row]:

@@ -67,7 +67,8 @@ def comparison(snapshot: Snapshot, mine: History, theirs: History, limit: int) -
     """Draw the shared items, the first user's favourites first. Higher ratings are thicker."""
     shared = shared_ratings(snapshot, mine, theirs)
     users = _user(snapshot, mine.user, 0, True), _user(snapshot, theirs.user, 2, True)
-    caption = f"Rated by both {users[0].name} and {users[1].name}: {len(shared):,}."
+    did = "Rated" if snapshot.rating_scale else "Chosen"
+    caption = f"{did} by both {users[0].name} and {users[1].name}: {len(shared):,}."
     subgraph = Subgraph(_with_origin(snapshot, caption), list(users), [])
     for item, title, rating, other_rating in shared[:limit]:
         node = subgraph.add(Node("item", item, title, 1))
