@@ -102,6 +102,7 @@ def rows(folder: Path, scratch: Path) -> Iterator[Row]:
     peers = {name: make() for name, make in PEERS.items()}
     seconds = {name: cpu_seconds_of(peer.fit, trainset) for name, peer in peers.items()}
     with reelgraph.connect(db) as graph:
+        assert graph.stats().ratings == len(train)
         yield from accuracy(graph, peers, train, test)
         yield from predicting(graph, peers["SVD"], train)
     yield faster("Fitting, CPU time", Timing.of(fits), "SVD++", Timing(seconds["SVD++"]), 20)

@@ -979,7 +979,7 @@ def _default_method(
     return [Configure("default_method", method), Configure("default_options", stated)]
 
 
-def _members(given: Any, ratings: object, history: object) -> tuple[Id | None, list[str]]:
+def _members(given: Any, ratings: object, history: object) -> tuple[Any, list[str]]:
     """One user or none, or else the different users of a group."""
     if not isinstance(given, Iterable) or isinstance(given, str | bytes | Mapping):
         return given, []

@@ -27,7 +27,7 @@ Askers = Annotated[
     ),
 ]
 FirstOfTwo = Annotated[
-    str, typer.Argument(help="The user's id. Leave it out with --history or --rated.")
+    str | None, typer.Argument(help="The user's id. Leave it out with --history or --rated.")
 ]
 History = Annotated[
     list[str] | None,
@@ -100,7 +100,7 @@ def predict(
     graph: Recommender,
     ids: Annotated[
         list[str],
-        typer.Argument(metavar="USER ITEM...", help="Leave USER out with --history or --rated."),
+        typer.Argument(metavar="[USER] ITEM...", help="Leave USER out with --history or --rated."),
     ],
     history: History = None,
     rated: Rated = None,
@@ -124,7 +124,7 @@ def explain(
     ids: Annotated[
         list[str],
         typer.Argument(
-            metavar="USER... ITEM",
+            metavar="[USER]... ITEM",
             help="Several users are a group. Leave USER out with --history or --rated.",
         ),
     ],
@@ -186,7 +186,7 @@ def neighbors(
 @p.with_graph()
 def compare(
     graph: Recommender,
-    user: FirstOfTwo,
+    user: FirstOfTwo = None,
     other: Annotated[str | None, typer.Argument(help="The other user's id.")] = None,
     history: History = None,
     rated: Rated = None,
@@ -194,7 +194,7 @@ def compare(
     form: p.Output = Format.TABLE,
 ) -> None:
     """The items that two users both rated or chose, side by side."""
-    if other is None and not (history or rated):
+    if user is None or (other is None and not (history or rated)):
         raise typer.BadParameter("Give USER and OTHER, or OTHER with --history or --rated.")
     asker, other = (None, user) if other is None else (user, other)
     visit = _visit(asker, history, rated)

@@ -10,7 +10,7 @@ from reelgraph.methods.prediction import Predicted, has_ratings, rater_of
 from reelgraph.methods.registry import WARNING_METHODS
 from reelgraph.ranking.rank import rank
 from reelgraph.ranking.request import Request
-from reelgraph.runtime.compiler import Floats
+from reelgraph.runtime.compiler import Array, Floats
 from reelgraph.snapshot import Snapshot
 
 MAX_USERS = 10_000
@@ -54,8 +54,8 @@ class RatingTest:
             users, sums, counts = np.array(tallies).T
             owners = np.unique(users, return_inverse=True)[1]
             if total := float(counts.sum()):
-                by_user = np.bincount(owners, sums), np.bincount(owners, counts)
-                found = np.array(ratio_interval(*by_user, self._seed))
+                by_user: list[Array] = [np.bincount(owners, each) for each in (sums, counts)]
+                found: Floats = np.array(ratio_interval(by_user[0], by_user[1], self._seed))
                 scores.append(
                     Score(method, metric, *(found**0.5 if metric == RMSE else found).tolist())
                 )

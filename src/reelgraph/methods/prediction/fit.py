@@ -51,7 +51,7 @@ _START_NOISE = 0.6
 # A start counts as this many users or items, so that a small graph cannot stray far from it.
 _START_COUNT = 10
 # The precisions of the effects that a fact and a link have on an item's learned traits.
-_FACT_PENALTY, _LINK_PENALTY = 130.0, 600.0
+_FACT_PENALTY, _LINK_PENALTY = 130.0, 1_000.0
 _POWER_STEPS, _SPARE_DIRECTIONS = 4, 8
 
 
@@ -100,7 +100,7 @@ class _Fit:
         self._penalties = np.full_like(self._effects, _LINK_PENALTY)
         self._penalties[: facts.shape[1]] = _FACT_PENALTY
 
-        start = [np.zeros((len(raters), 1), np.float32), audience[:, :FACTORS] / 2]
+        start: list[Array] = [np.zeros((len(raters), 1), np.float32), audience[:, :FACTORS] / 2]
         counts = FACTORS, weighed(facts).shape[1] - 1, 1
         self._start_weights = np.repeat(_START_WEIGHTS, counts)
         self._model = RatingModel(
@@ -182,7 +182,8 @@ def _standard_units(snapshot: Snapshot) -> tuple[float, float]:
     np.add.at(counts, codes, 1)
     made_up = [scale.from_stars(LIKED_ABOVE_STARS + step) for step in (-1, 1)]
     is_rating = ~np.isnan(matrix.levels)
-    values, counts = np.append(matrix.levels[is_rating], made_up), [*counts[is_rating], 1, 1]
+    values = np.append(matrix.levels[is_rating], made_up)
+    counts = np.append(counts[is_rating], [1, 1])
     mean = float(np.average(values, weights=counts))
     return mean, float(np.average((values - mean) ** 2, weights=counts)) ** 0.5
 
