@@ -17,7 +17,7 @@ import surprise
 from threadpoolctl import threadpool_limits
 
 import reelgraph
-from benchmarks.timing import Row, Timing, faster, seconds_of
+from benchmarks.timing import Row, Timing, faster, side_by_side
 
 PEERS = {
     "SVD++": lambda: surprise.SVDpp(random_state=0, cache_ratings=True),
@@ -72,16 +72,18 @@ def accuracy(graph, peers: dict, train: pl.DataFrame, test: pl.DataFrame) -> Ite
 
 
 def predicting(graph, svd, train: pl.DataFrame) -> Iterator[Row]:
-    """Each call follows a new rating by its user. Surprise's answers cannot count that rating."""
+    """Each user has a rating that no call has read yet. Surprise's answers cannot count it."""
     draw, items = random.Random(0), train["item"].unique().sort().to_list()
-    ours, theirs = [], []
-    for user in draw.sample(train["user"].unique().sort().to_list(), 500):
-        wanted = draw.sample(items, 100)
-        graph.rate(user, draw.choice(items), 4)
-        ours.append(seconds_of(graph.predict, user, wanted))
-        theirs.append(seconds_of(lambda u, own: [svd.predict(u, i) for i in own], user, wanted))
-    what = "`predict` 100 items, a new rating included"
-    yield faster(what, Timing.of(ours), "SVD, 100 calls", Timing.of(theirs), 2)
+    users = draw.sample(train["user"].unique().sort().to_list(), 500)
+    graph.rate_many([(user, draw.choice(items), 4) for user in users])
+    ours, theirs = side_by_side(
+        [
+            lambda asked: graph.predict(*asked),
+            lambda asked: [svd.predict(asked[0], item) for item in asked[1]],
+        ],
+        [(user, draw.sample(items, 100)) for user in users],
+    )
+    yield faster("`predict` 100 items, a new rating included", ours, "SVD, 100 calls", theirs, 2)
 
 
 def rows(folder: Path, scratch: Path) -> Iterator[Row]:

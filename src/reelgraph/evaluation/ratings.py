@@ -6,7 +6,7 @@ import numpy as np
 
 from reelgraph.evaluation.report import GAP, RMSE, WARNED, WITHIN, Score, ratio_interval
 from reelgraph.evaluation.splits import Split
-from reelgraph.methods.prediction import Predicted, has_ratings, rater_of
+from reelgraph.methods.prediction import Predicted, has_ratings, model_of
 from reelgraph.methods.registry import WARNING_METHODS
 from reelgraph.ranking.rank import rank
 from reelgraph.ranking.request import Request
@@ -37,7 +37,7 @@ class RatingTest:
         for place in np.random.default_rng(self._seed).permutation(usable)[: self._most]:
             user, rows = tested.item(place), slice(starts[place], starts[place] + counts[place])
             history, given = snapshot.ratings.of(user), ratings[rows]
-            predicted, low, high = rater_of(snapshot, history).intervals(items[rows])
+            predicted, low, high = model_of(snapshot).predict(history, items[rows], snapshot.scale)
             gaps = given - history.mean()
             self._tally(user, Predicted.name, RMSE, (given - predicted) ** 2)
             self._tally(user, OWN_MEAN, RMSE, gaps**2)

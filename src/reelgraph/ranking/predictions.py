@@ -10,7 +10,7 @@ import numpy as np
 from reelgraph.domain.errors import InputError, UnknownItemError
 from reelgraph.domain.records import Prediction
 from reelgraph.domain.results import Results
-from reelgraph.methods.prediction import Predicted, rater_of
+from reelgraph.methods.prediction import Predicted, model_of
 from reelgraph.ranking.request import listed_ids
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.history import History
@@ -23,10 +23,10 @@ def predict(snapshot: Snapshot, history: History, given: object) -> Results[Pred
     items: list[Any] = catalogue.ids.find_all(ids)
     if None in items:
         raise UnknownItemError(ids[items.index(None)])
-    found = rater_of(snapshot, history).intervals(np.array(items, np.uint32))
+    found = model_of(snapshot).predict(history, np.array(items, np.uint32), snapshot.scale)
     fields = zip(ids, catalogue.titles.take(items), *found.tolist(), strict=True)
     results = Results(Prediction, map(tuple.__new__, repeat(Prediction), fields))
     results.method, results.table_age = Predicted.name, time.time() - snapshot.projection.made_at
-    if math.isnan(np.fmax.reduce(history.ratings, initial=np.nan)):
+    if all(map(math.isnan, history.ratings)):
         results.note = "There are no ratings to go by, so these are what people in general give."
     return results

@@ -129,10 +129,20 @@ def edit_history(history: History, edits: Sequence[Edit], readings: Array) -> Hi
 
 
 def _with_ratings(history: History, rated: Mapping[int, tuple[float, int] | None]) -> list[Array]:
+    old: tuple[Array, ...] = history[:3]
+    if len(rated) == 1 and (edit := rated[item := next(iter(rated))]):
+        # One new rating is the usual case, and needs no sorting.
+        at = bisect_left(history.items.data, item)
+        rest = at + (at < len(history.items) and history.items.item(at) == item)
+        return [
+            np.concatenate(
+                [column[:at], [value], column[rest:]], dtype=column.dtype, casting="unsafe"
+            )
+            for column, value in zip(old, (item, *edit), strict=True)
+        ]
     touched = np.array(sorted(rated), np.uint32)
     kept = touched.searchsorted(history.items) == touched.searchsorted(history.items, "right")
     added = [(item, *edit) for item, edit in rated.items() if edit]
-    old: tuple[Array, ...] = history[:3]
     columns = [
         np.concatenate([column[kept], np.array([row[place] for row in added], column.dtype)])
         for place, column in enumerate(old)

@@ -14,6 +14,8 @@ from reelgraph.snapshot.rows import Rows
 NOISE_PRIOR = 8.0
 # The share of the scale, at each end, in which predictions are bent.
 BEND = 0.05
+# Rows are padded to a multiple of this, since only such loops run wholly on vector instructions.
+_LANES = 16
 
 
 @kernel
@@ -23,13 +25,14 @@ def solve_user(
     """A user's weights, a root R of their covariance, and the variance of the user's noise.
 
     The covariance is that variance times RᵀR, and before any rating, that variance over `prior`.
-    So the weights are linear in the ratings. NaN ratings are passed over.
+    So the weights are linear in the ratings. NaN ratings are passed over. R has spare columns.
     """
-    precision, pull, squares, count = _normal_equations(items, ratings, traits, doubts, prior)
-    root = _inverse_root(precision)
+    root, pull, squares, count = _normal_equations(items, ratings, traits, doubts, prior)
+    _invert_root(root)
     weights = _solved(root, pull)
-    unexplained = max(squares - (weights * pull).sum(), 0.0)
-    return weights, root, (NOISE_PRIOR * noise + unexplained) / (NOISE_PRIOR + count)
+    for at in range(len(pull)):
+        squares -= weights[at] * pull[at]
+    return weights, root, (NOISE_PRIOR * noise + max(squares, 0.0)) / (NOISE_PRIOR + count)
 
 
 @kernel
@@ -46,47 +49,68 @@ def means_of(items: Indexes, traits: Array, weights: Floats) -> Floats:
 
 @kernel
 def onto_scale(means: Floats, low: float, high: float) -> Floats:
-    """Bend what nears an end of the scale, so that it stays inside and keeps its order."""
-    bend, ratings = BEND * (high - low), means.copy()
-    for place, mean in enumerate(means):
-        if mean > high - bend:
-            ratings[place] = high - bend**2 / (mean - high + 2 * bend)
-        elif mean < low + bend:
-            ratings[place] = low + bend**2 / (low - mean + 2 * bend)
+    ratings = np.empty(len(means))
+    for place in range(len(means)):
+        ratings[place] = _bent(means[place], low, high)
     return ratings
 
 
 @kernel
-def intervals(means: Floats, widths: Floats, low: float, high: float) -> Floats:
-    """Three rows, all on the scale: the ratings, and the lower and upper ends around them."""
-    found = np.empty((3, len(means)))
-    for place, rating in enumerate(onto_scale(means, low, high)):
-        found[0, place] = rating
-        found[1, place] = min(max(means[place] - widths[place], low), rating)
-        found[2, place] = max(min(means[place] + widths[place], high), rating)
-    return found
+def forecast(
+    rated: Indexes,
+    ratings: Floats,
+    items: Indexes,
+    traits: Array,
+    doubts: Array,
+    prior: Floats,
+    noise: float,
+) -> tuple[Floats, Floats]:
+    """A user's expected ratings of these items, and the standard deviation of each.
+
+    That comes from the user's noise, the doubt about their weights, and that about the item.
+    """
+    weights, root, noise = solve_user(rated, ratings, traits, doubts, prior, noise)
+    # With the items side by side, each step is one long loop.
+    across = np.zeros((len(weights), _padded(len(items))), np.float32)
+    variances = np.full(len(items), noise)
+    for place, item in enumerate(items):
+        for at in range(len(weights)):
+            across[at, place] = traits[item, at + 1]
+        variances[place] += doubts[item, 0]
+        for at in range(1, doubts.shape[1]):
+            variances[place] += doubts[item, at] * weights[at - 1] ** 2
+    turned = np.zeros(across.shape[1], np.float32)
+    for row in range(len(weights)):
+        for at in range(row + 1):
+            factor = np.float32(root[row, at])
+            for place in range(len(turned)):
+                turned[place] += factor * across[at, place]
+        for place in range(len(items)):
+            variances[place] += noise * turned[place] * turned[place]
+            turned[place] = 0
+    for place in range(len(items)):
+        variances[place] = np.sqrt(variances[place])
+    return means_of(items, traits, weights), variances
 
 
 @kernel
-def deviations_of(
-    items: Indexes, traits: Array, doubts: Array, weights: Floats, root: Floats, noise: float
+def intervals(
+    means: Floats,
+    deviations: Floats,
+    mean: float,
+    unit: float,
+    reach: float,
+    low: float,
+    high: float,
 ) -> Floats:
-    """The standard deviation of each rating: the user's noise, and doubt about user and item."""
-    size = len(weights)
-    columns, deviations, rotated = root.T.copy(), np.empty(len(items)), np.empty(size)
-    for place, item in enumerate(items):
-        rotated[:] = 0.0
-        for at in range(size):
-            trait = traits[item, at + 1]
-            if trait:
-                _add(rotated, columns[at], trait)
-        variance = noise + doubts[item, 0]
-        for at in range(size):
-            variance += noise * rotated[at] ** 2
-        for at in range(1, doubts.shape[1]):
-            variance += doubts[item, at] * weights[at - 1] ** 2
-        deviations[place] = np.sqrt(variance)
-    return deviations
+    """From standard units to three rows on the scale: the ratings, and the ends around them."""
+    found = np.empty((3, len(means)))
+    for place in range(len(means)):
+        centre, width = mean + unit * means[place], unit * reach * deviations[place]
+        rating = found[0, place] = _bent(centre, low, high)
+        found[1, place] = min(max(centre - width, low), rating)
+        found[2, place] = max(min(centre + width, high), rating)
+    return found
 
 
 @kernel
@@ -118,15 +142,16 @@ def survey_users(
         sharpness += 1 / variance
         for at in range(size):
             moments[at] += weights[at] ** 2 / variance + covariance[at, at]
-        loads[1:] = weights[: learned - 1]
+        for at in range(1, learned):
+            loads[at] = weights[at - 1]
         for first in range(learned):
             for second in range(learned):
                 doubt = covariance[first - 1, second - 1] if first and second else 0.0
                 own[first * learned + second] = loads[first] * loads[second] / variance + doubt
         for at in range(learned - 1, size):
-            crossed[at, 1:] = covariance[at, : learned - 1]
-            _add(crossed[at, 1:], weights[: learned - 1], weights[at] / variance)
-            crossed[at, 0] = weights[at] / variance
+            for to in range(learned):
+                doubt = covariance[at, to - 1] if to else 0.0
+                crossed[at, to] = weights[at] * loads[to] / variance + doubt
         for place, item in enumerate(items):
             if slots[item] >= 0 and ratings[place] == ratings[place]:
                 for at in range(learned):
@@ -150,19 +175,19 @@ def solve_items(
 ) -> None:
     """Update each item's standing and factors, which come in as the means of their priors."""
     size = len(spreads)
-    precision, pull = np.empty((size, size)), np.empty(size)
+    precision, pull = np.zeros((size, _padded(size))), np.empty(size)
     for slot, item in enumerate(items):
         for first in range(size):
             for second in range(size):
                 precision[first, second] = evidence[slot, first * size + second]
             precision[first, first] += 1 / spreads[first]
             pull[first] = evidence[slot, size * size + first] + traits[item, first] / spreads[first]
-        root = _inverse_root(precision)
-        means = _solved(root, pull)
+        _invert_root(precision)
+        means = _solved(precision, pull)
         for at in range(size):
             traits[item, at], variance = means[at], 0.0
             for row in range(at, size):
-                variance += root[row, at] ** 2
+                variance += precision[row, at] ** 2
             doubts[item, at] = variance
 
 
@@ -195,16 +220,27 @@ def sweep_effects(
 
 
 @kernel
+def _bent(mean: float, low: float, high: float) -> float:
+    """What nears an end of the scale is bent, so that it stays inside and keeps its order."""
+    bend = BEND * (high - low)
+    if mean > high - bend:
+        return high - bend**2 / (mean - high + 2 * bend)
+    if mean < low + bend:
+        return low + bend**2 / (low - mean + 2 * bend)
+    return mean
+
+
+@kernel
 def _normal_equations(
     items: Indexes, ratings: Floats, traits: Array, doubts: Array, prior: Floats
 ) -> tuple[Floats, Floats, float, int]:
-    """Only the lower triangle of the precision is filled."""
+    """Only the upper triangle of the precision is filled."""
     size = len(prior)
-    precision, pull, squares, count = np.zeros((size, size)), np.zeros(size), 0.0, 0
+    precision, pull, squares, count = np.zeros((size, _padded(size))), np.zeros(size), 0.0, 0
     for at in range(size):
         precision[at, at] = prior[at]
     # Four ratings are added at a time, which reads and writes the matrix a quarter as often.
-    block = np.zeros((4, size))
+    block = np.zeros((4, _padded(size)))
     for place, item in enumerate(items):
         if ratings[place] == ratings[place]:
             surprise, row = ratings[place] - traits[item, 0], block[count & 3]
@@ -223,33 +259,36 @@ def _normal_equations(
 
 
 @kernel
+def _padded(size: int) -> int:
+    return size + -size % _LANES
+
+
+@kernel
 def _add_squares(total: Floats, block: Floats) -> None:
     for row in range(len(total)):
         a, b, c, d = block[0, row], block[1, row], block[2, row], block[3, row]
         if a or b or c or d:
-            for at in range(row + 1):
+            for at in range(np.uint64(row - row % _LANES), np.uint64(total.shape[1])):
                 total[row, at] += (a * block[0, at] + b * block[1, at]) + (
                     c * block[2, at] + d * block[3, at]
                 )
 
 
 @kernel
-def _inverse_root(matrix: Floats) -> Floats:
-    """The inverse of the Cholesky factor of a matrix, of which the lower triangle is read."""
-    size = len(matrix)
-    upper, root = matrix.T.copy(), np.eye(size)
+def _invert_root(matrix: Floats) -> None:
+    """Turn the upper triangle of a matrix into the inverse of its lower Cholesky factor."""
+    size, line = len(matrix), np.empty(matrix.shape[1])
     for pivot in range(size):
-        scale = 1 / np.sqrt(upper[pivot, pivot])
-        for at in range(size):
-            upper[pivot, at] *= scale
-            root[pivot, at] *= scale
+        scale = 1 / np.sqrt(matrix[pivot, pivot])
+        matrix[pivot, pivot] = 1
+        # Up to the pivot, a row holds the inverse. Beyond it, it holds what is left to factor.
+        for at in range(len(line)):
+            line[at] = matrix[pivot, at] * scale
+            matrix[pivot, at] = line[at] if at <= pivot else 0.0
         for row in range(pivot + 1, size):
-            factor = upper[pivot, row]
-            for at in range(np.uint64(row), np.uint64(size)):
-                upper[row, at] -= factor * upper[pivot, at]
-            for at in range(pivot + 1):
-                root[row, at] -= factor * root[pivot, at]
-    return root
+            matrix[row, pivot], factor = 0, line[row]
+            for at in range(len(line)):
+                matrix[row, at] -= factor * line[at]
 
 
 @kernel
@@ -271,12 +310,6 @@ def _squared(root: Floats) -> Floats:
     for row in range(len(root)):
         for first in range(row + 1):
             factor = root[row, first]
-            for at in range(row + 1):
+            for at in range(root.shape[1]):
                 square[first, at] += factor * root[row, at]
     return square
-
-
-@kernel
-def _add(total: Floats, vector: Floats, factor: float) -> None:
-    for at in range(len(total)):
-        total[at] += factor * vector[at]

@@ -1,6 +1,7 @@
 """The methods that predict ratings: what someone would rate highest, and what they would not."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -39,20 +40,21 @@ MODEL = TableSpec("rating model", _fit, is_deferred=True)
 
 def has_ratings(snapshot: Snapshot) -> bool:
     """Amounts that were stored as ratings, such as plays, do not count."""
-    if "has ratings" not in snapshot.memo:
-        is_rated = not np.isnan(snapshot.ratings.levels).all()
-        snapshot.memo["has ratings"] = is_rated and not snapshot.scale.counts_amounts
-    return bool(snapshot.memo["has ratings"])
+    return not (np.isnan(snapshot.ratings.levels).all() or snapshot.scale.counts_amounts)
+
+
+def model_of(snapshot: Snapshot) -> RatingModel:
+    memo = snapshot.catalogue.memo
+    if MODEL.key not in memo:
+        if not has_ratings(snapshot):
+            raise InputError(NO_RATINGS)
+        model = RatingModel.from_rows(snapshot.table(MODEL))
+        memo[MODEL.key] = model.with_new_items(snapshot.catalogue)
+    return cast(RatingModel, memo[MODEL.key])
 
 
 def rater_of(snapshot: Snapshot, history: History) -> Rater:
-    if not has_ratings(snapshot):
-        raise InputError(NO_RATINGS)
-    memo = snapshot.catalogue.memo
-    if MODEL.key not in memo:
-        model = RatingModel.from_rows(snapshot.table(MODEL))
-        memo[MODEL.key] = model.with_new_items(snapshot.catalogue)
-    return Rater(memo[MODEL.key], history, snapshot.scale)
+    return Rater(model_of(snapshot), history, snapshot.scale)
 
 
 def dislike_bar(snapshot: Snapshot, history: History, model: RatingModel) -> float:

@@ -12,10 +12,8 @@ import numpy as np
 from reelgraph.domain.records import LIKED_ABOVE_STARS
 from reelgraph.methods.content import cosine_values
 from reelgraph.methods.kernels.regressions import (
-    deviations_of,
-    means_of,
+    forecast,
     solve_items,
-    solve_user,
     survey_users,
     sweep_effects,
 )
@@ -124,8 +122,9 @@ class _Fit:
         model, items = self._model, self._items
         traits, doubts, spreads = model.traits, model.doubts, model.spreads
         evidence = np.zeros((len(items), LEARNED * (LEARNED + 1)), np.float32)
-        known = traits, doubts, model.prior, model.noise
-        squares, noise = survey_users(rated, self.levels, users, *known, self._slots, evidence)
+        squares, noise = survey_users(
+            rated, self.levels, users, *model.known(), self._slots, evidence
+        )
         traits[items, :LEARNED] = expected = self._design @ self._effects
         solve_items(items, evidence, spreads, traits, doubts)
 
@@ -146,10 +145,8 @@ class _Fit:
         model, misses = self._model, [np.empty(0)]
         for user, entries in held.items():
             own = training.columns_of(user), self.levels[training.values_of(user)]
-            weights, root, noise = solve_user(*own, *model[:2], model.prior, model.noise)
-            items = whole.column[entries]
-            errors = self.levels[whole.value[entries]] - means_of(items, model.traits, weights)
-            misses.append(abs(errors) / deviations_of(items, *model[:2], weights, root, noise))
+            means, deviations = forecast(*own, whole.column[entries], *model.known())
+            misses.append(abs(self.levels[whole.value[entries]] - means) / deviations)
         known = np.concatenate(misses)
         if len(known := known[~np.isnan(known)]) >= FEW_HELD:
             self._model = model._replace(reach=float(np.quantile(known, COVERAGE)))

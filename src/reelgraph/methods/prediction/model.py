@@ -11,7 +11,7 @@ import numpy as np
 from reelgraph.domain.records import Scale
 from reelgraph.methods.content import cosine_values
 from reelgraph.methods.kernels.regressions import (
-    deviations_of,
+    forecast,
     intervals,
     means_of,
     onto_scale,
@@ -55,6 +55,18 @@ class RatingModel(NamedTuple):
     unit: float
     noise: float
     reach: float
+
+    def known(self) -> tuple[Array, Array, Floats, float]:
+        """What the kernels need to solve a user."""
+        return self.traits, self.doubts, self.prior, self.noise
+
+    def predict(self, history: History, items: Indexes, scale: Scale) -> Floats:
+        """Three rows: the ratings, and the lower and upper ends of their intervals."""
+        found = forecast(history.items, self.standardised(history), items, *self.known())
+        return intervals(*found, self.mean, self.unit, self.reach, *scale)
+
+    def standardised(self, history: History) -> Floats:
+        return (history.ratings - self.mean) / self.unit
 
     def as_rows(self) -> Rows:
         """A row for each field, since a cache keeps tables."""
@@ -147,19 +159,11 @@ class Rater:
 
     def __init__(self, model: RatingModel, history: History, scale: Scale) -> None:
         self.model, self._items, self._scale = model, history.items, scale
-        self._ratings = (history.ratings - model.mean) / model.unit
-        self._weights, self._root, self._noise = solve_user(
-            self._items, self._ratings, model.traits, model.doubts, model.prior, model.noise
-        )
+        self._ratings = model.standardised(history)
+        self._weights, self._root, _ = solve_user(self._items, self._ratings, *model.known())
 
     def ratings(self, items: Indexes) -> Floats:
         return onto_scale(self._means(items), *self._scale)
-
-    def intervals(self, items: Indexes) -> Floats:
-        """Three rows: the ratings, and the lower and upper ends of their intervals."""
-        model = self.model
-        deviations = deviations_of(items, *model[:2], self._weights, self._root, self._noise)
-        return intervals(self._means(items), deviations * (model.reach * model.unit), *self._scale)
 
     def split(self, item: int) -> Split:
         """Given the level, the other weights are a sum over the rated items, and so is the rest."""
@@ -167,7 +171,7 @@ class Rater:
         sources, level = self._items[is_rated], self._weights[-1]
         surprises = (self._ratings[is_rated] - model.traits[sources, 0] - level) * model.unit
         # The level is the last weight, so the others' own root is the corner of the whole.
-        root = self._root[:-1, :-1]
+        root = self._root[:-1, : len(self._root) - 1]
         likeness = model.traits[sources, 1:-1] @ (root.T @ (root @ model.traits[item, 1:-1]))
         mean = self._means(np.array([item], np.uint32))
         return Split(
