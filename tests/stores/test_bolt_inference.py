@@ -9,7 +9,7 @@ import reelgraph
 from reelgraph import InputError, UnknownUserError
 from reelgraph.stores.bolt import survey
 from reelgraph.stores.bolt.mapping import OWN_SCHEMA, read_mapping
-from tests.support import items
+from tests.support import items, live_graph
 
 NOON = datetime(2023, 11, 15, 12, tzinfo=UTC)
 SHOP = """CREATE (acme:Brand {id: 1, name: 'Acme'}), (zeta:Brand {id: 2, name: 'Zeta'}),
@@ -22,6 +22,7 @@ SHOP = """CREATE (acme:Brand {id: 1, name: 'Acme'}), (zeta:Brand {id: 2, name: '
     (bob)-[:BOUGHT {quantity: 1, at: datetime('2023-01-02T10:00:00Z'), orderId: 8}]->(mug),
     (bob)-[:BOUGHT {quantity: 1, at: datetime('2023-01-02T10:00:00Z'), orderId: 8}]->(cup),
     (bob)-[:VIEWED {viewedAt: 1672653600000}]->(pot), (bob)-[:FOLLOWS]->(zeta),
+    (:Guest {name: 'Gus'})-[:BOUGHT]->(mug), (:Person {id: 1, name: 'Clerk'}),
     (ann)-[:KNOWS]->(bob), (mug)-[:SIMILAR_TO]->(cup)"""
 RECOMMENDATIONS = """CREATE (fun:Genre {name: 'Fun'}), (:_Bloom_Perspective_ {id: 'x'}),
     (up:Movie {movieId: '1', title: 'Up', year: 2009, released: '2009-05-29', imdbId: '1049413',
@@ -82,6 +83,7 @@ def test_a_shop_is_read_and_nothing_is_written(shop, bolt_server, caplog):
     attributes = shop.item("mug").attributes
     assert attributes.keys() == {"brand", "price", "inStock", "since", "sizes"}
     assert (attributes["brand"], list(attributes["sizes"])) == ("Acme", ["S", "M"])
+    assert "Clerk" not in live_graph(shop).store.read().nodes["name"]
     assert everything(bolt_server) == before
     (line,) = [record.message for record in caplog.records if record.name == "reelgraph"]
     assert "(:Customer)-[:BOUGHT|VIEWED|RATED]->(:Product) with brand" in line

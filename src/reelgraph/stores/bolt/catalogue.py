@@ -12,9 +12,11 @@ from reelgraph.stores.bolt.connection import Run
 from reelgraph.stores.bolt.mapping import GraphMapping, forms_of, quote
 from reelgraph.stores.bolt.metadata import Metadata
 from reelgraph.stores.bolt.properties import as_attribute, as_text, as_whole, as_year
+from reelgraph.stores.bolt.reads import IN_THIS_ORDER
 
 _EVERY_ITEM = "MATCH (m:<item_label>)"
-_SOME_ITEMS = "UNWIND $ids AS wanted MATCH (m:<item_label> {<item_id>: wanted})"
+_SOME_ITEMS = f"""UNWIND $ids AS wanted MATCH (m:<item_label> {{<item_id>: wanted}})
+WITH m {IN_THIS_ORDER}"""
 _FIELDS = "[m.<item_id>, m.<item_title>, m.<item_year>, m.imdbId, m.tmdbId, m.hidden = true]"
 
 
@@ -62,7 +64,10 @@ def read_catalogue(
                 properties[str(item), name] = value
     links, node_queries = [], set()
     for name, edge in metadata.edges_under(mapping).items():
-        node, path = f"other.{quote(edge.id)}", f"{each}{arrow_of(edge)}(other:{quote(edge.label)})"
+        node, path = (
+            f"other.{quote(edge.id)}",
+            f"{each} MATCH (m){arrow_of(edge)}(other:{quote(edge.label)})",
+        )
         row = f"[m.<item_id>, {node}, e.role, e.{quote(edge.position)}]"
         for item, other, role, position in collected(f"{path} RETURN collect({row})"):
             links.append(
@@ -70,7 +75,8 @@ def read_catalogue(
             )
             properties.pop((str(item), name), None)
         # In another program's graph, the nodes that no item links to are none of our business.
-        is_whole = ids is None and not metadata.guest and edge.label != mapping.user_label
+        is_ours = metadata.token and not metadata.guest and edge.label != mapping.user_label
+        is_whole = is_ours and ids is None
         nodes = f"MATCH (other:{quote(edge.label)})" if is_whole else f"{path} WITH DISTINCT other"
         node_queries.add(
             (f"{nodes} RETURN collect([{node}, other.{quote(edge.name)}])", kind_of(name))

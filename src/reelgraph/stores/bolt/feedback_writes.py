@@ -38,7 +38,7 @@ def try_rating(tx: Transaction, rate: Rate) -> bool:
         WITH a, b, collect(old) AS stored WHERE $overrules OR size(stored) = 0
         FOREACH (r IN stored | SET r += $rating)
         FOREACH (once IN CASE WHEN size(stored) = 0 THEN [1] ELSE [] END |
-            CREATE (a)-[r:<rating_type>]->(b) SET r += $rating)
+            CREATE (a)-[made:<rating_type>]->(b) SET made += $rating)
         RETURN 1""",
         users=id_forms(rate.user),
         items=id_forms(rate.item),

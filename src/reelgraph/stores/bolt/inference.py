@@ -198,7 +198,9 @@ class _Inference:
     ) -> dict[str, dict[str, Any]]:
         by_edge = defaultdict(list)
         for each in neighbors:
-            is_apart = items not in each.labels and users not in each.labels
+            # What others than users did, such as a guest's purchase, does not describe an item.
+            is_event = each.inward and usual_reading(_words(each.type))
+            is_apart = not (is_event or items in each.labels or users in each.labels)
             if (is_apart or _film_relation(each.type)) and each.type not in self._own_types:
                 by_edge[each.type, each.inward].append(each)
         found: list[dict[str, Any]] = []

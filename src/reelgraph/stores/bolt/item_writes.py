@@ -16,6 +16,7 @@ from reelgraph.domain.profile import GraphNames, kind_of, relations_of
 from reelgraph.stores.bolt import properties as values
 from reelgraph.stores.bolt.catalogue import arrow_of
 from reelgraph.stores.bolt.mapping import quote
+from reelgraph.stores.bolt.reads import IN_THIS_ORDER
 from reelgraph.stores.bolt.transaction import KEEP, PAIRS, Nodes, Row, Transaction
 
 # One attribute's rows of a dataset's `attributes`, by the internal id of their item.
@@ -161,7 +162,7 @@ def _put_links(tx: Transaction, name: str, given: _Values) -> None:
     # or the commit would wait for them while it holds the lock on the metadata node.
     (stored,) = next(
         tx.run(
-            f"""UNWIND $items AS item MATCH (n) WHERE id(n) = item
+            f"""UNWIND $items AS item MATCH (n) WHERE id(n) = item WITH n {IN_THIS_ORDER}
             MATCH (n){arrow}(other:{quote(edge.label)})
             WHERE other.{nodes.key} IS NOT NULL SET other.{nodes.key} = other.{nodes.key}
             RETURN collect([id(n), id(other), id(e), other.{nodes.key}])""",

@@ -14,6 +14,10 @@ from reelgraph.stores.bolt.properties import Edge, as_rating, as_seconds, as_tex
 
 Kind: TypeAlias = Literal["user", "item"]
 
+# After a WITH, this makes the planner start from the nodes that were found. If it last saw a label
+# without nodes, as during an import, it would otherwise scan that label once for each of them.
+IN_THIS_ORDER = "SKIP 0"
+
 
 class FeedbackQuery(NamedTuple):
     """Cypher for the ratings and events `r` of a user with the items `m`.

@@ -15,6 +15,7 @@ from reelgraph.stores.bolt.connection import RaceError, Run
 from reelgraph.stores.bolt.mapping import GraphMapping, forms_of, quote
 from reelgraph.stores.bolt.metadata import Metadata, Update, read_metadata, update_metadata
 from reelgraph.stores.bolt.properties import Codec
+from reelgraph.stores.bolt.reads import IN_THIS_ORDER
 
 Row: TypeAlias = Sequence[Any]
 
@@ -118,7 +119,8 @@ class Transaction:
 
     def on_edges(self, edge: str, action: str, rows: Collection[Row]) -> None:
         """Run `action` on edges `e`. Each row has the ids of two nodes and of their `edge`."""
-        self.write(f"{PAIRS} MATCH (a){edge}(b) WHERE id(e) = row[2] {action}", rows)
+        pairs = f"{PAIRS} WITH a, b, row {IN_THIS_ORDER}"
+        self.write(f"{pairs} MATCH (a){edge}(b) WHERE id(e) = row[2] {action}", rows)
 
     def lock(
         self, nodes: Nodes, ids: Collection[str], width: int = 1
@@ -149,7 +151,9 @@ class Transaction:
         match = f"MATCH {nodes.pattern} WHERE n.{nodes.key} IN $ids"
         if len(ids) <= FEW_IDS:
             match = f"UNWIND $ids AS wanted MATCH (n:{quote(nodes.label)} {{{nodes.key}: wanted}})"
-        return self.run(f"{match} {action}", ids=forms_of(sorted(ids)), **more)
+        return self.run(
+            f"{match} WITH n {IN_THIS_ORDER} {action}", ids=forms_of(sorted(ids)), **more
+        )
 
     def as_stored(self, pattern: str, name: str, codec: Codec, given: Sequence[Any]) -> Row:
         """Convert values to the type that the graph uses for this property of `n`."""
