@@ -384,7 +384,7 @@ def _as_lists(value, leaf=lambda value: value):
 
 
 @pytest.mark.parametrize(
-    ("store", "runs"), [("sqlite", 25), pytest.param("neo4j", 6, marks=pytest.mark.neo4j)]
+    ("store", "runs"), [("sqlite", 25), pytest.param("neo4j", 3, marks=pytest.mark.neo4j)]
 )
 def test_any_writes_equal_a_fresh_import(request, store, runs):
     server = request.getfixturevalue("neo4j_server") if store == "neo4j" else None

@@ -13,6 +13,7 @@ import ladybug
 import xxhash
 
 from reelgraph.cypher.engine import QueryResult, as_node, as_path, as_relationship
+from reelgraph.cypher.parser import parse
 from reelgraph.cypher.schema import FIXED, Schema, public_names, stored_name
 from reelgraph.cypher.statement import Statement
 from reelgraph.cypher.translation import translate
@@ -46,9 +47,11 @@ class EmbeddedEngine:
             return _execute(connection, statement)
 
     def query(self, text: str, parameters: Mapping[str, Any]) -> QueryResult:
+        # Parsing comes first, so that a bad query does not wait for the copy to be built.
+        tree = parse(text)
         # The query runs in a thread, so that Ctrl-C works. Closing the connection then ends it.
         with ThreadPoolExecutor(1) as thread, self._connection() as (connection, schema):
-            statement, columns = translate(text, parameters, schema)
+            statement, columns = translate(tree, parameters, schema)
             # A copy that is held in memory cannot be opened read-only.
             connection.execute("BEGIN TRANSACTION READ ONLY")
             running = thread.submit(_execute, connection, statement)

@@ -36,6 +36,8 @@ def parse(query: str) -> ast.AstNode:
         raise InputError(TOO_LARGE, "query")
     try:
         tree: ast.AstNode = _Parser(query).parse().this
+    except RecursionError:
+        raise InputError(TOO_LARGE, "query") from None
     except CypherastError as error:
         if error.code == _TOO_DEEP or not error.position:
             raise InputError(TOO_LARGE, "query") from None

@@ -24,7 +24,7 @@ from reelgraph.cypher.expressions import (
     quoted,
     refuse,
 )
-from reelgraph.cypher.parser import MAX_LENGTH, READ_ONLY, TOO_LARGE, parse
+from reelgraph.cypher.parser import MAX_LENGTH, READ_ONLY, TOO_LARGE
 from reelgraph.cypher.schema import Schema, stored_name
 from reelgraph.cypher.statement import Statement, literal
 from reelgraph.domain.errors import InputError
@@ -59,12 +59,12 @@ _REFUSED = {
 
 
 def translate(
-    query: str, parameters: Mapping[str, Any], schema: Schema
+    tree: Any, parameters: Mapping[str, Any], schema: Schema
 ) -> tuple[Statement, list[str]]:
-    """The statement for LadybugDB, and the names that Neo4j gives its columns."""
+    """A parsed query as a statement for LadybugDB, and the names Neo4j gives its columns."""
     translator = _Translator(parameters, schema)
     try:
-        text, columns = translator.query(parse(query))
+        text, columns = translator.query(tree)
     except RecursionError:
         raise InputError(TOO_LARGE, "query") from None
     return Statement(text, translator.bound), columns

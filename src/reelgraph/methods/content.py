@@ -46,7 +46,7 @@ def _plain_values(links: Links) -> Floats:
     """By link: two items' products of these add up to their weighted overlap."""
     weights = np.array([each.weight or np.nan for each in links.relations])[links.kinds]
     sharers = np.maximum(links.by_feature.lengths(), 2)
-    described = max(np.count_nonzero(links.by_item.lengths()), 2)
+    described = max(int(np.count_nonzero(links.by_item.lengths())), 2)
     rarity = np.log1p(described / sharers) / np.log1p(described / 2)
     values: Floats = np.sqrt(np.where(np.isnan(weights), USUAL_WEIGHT * rarity**2, weights))
     return values[links.features]
