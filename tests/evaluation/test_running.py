@@ -45,8 +45,8 @@ def test_it_scores_what_a_database_of_the_training_data_recommends(graph, tmp_pa
 
 def test_the_default_pads_and_a_named_method_does_not(graph):
     graph.set_default("pearson", min_shared=100)
-    found = graph.evaluate(["default", "pearson"], split="last-3", min_shared=100)
-    assert found.score("default").value == found.score("popular").value > 0
+    found = graph.evaluate(["default", "pearson", "trending"], split="last-3", min_shared=100)
+    assert found.score("default").value == found.score("trending").value > 0
     assert found.score("pearson").value == 0
     assert f"Empty lists from pearson, which score 0: {found.users}." in found.notes
 
@@ -146,4 +146,5 @@ def test_given_data_frames(tmp_path):
     train, test = frame.filter(pl.col("timestamp") < 13), frame.filter(pl.col("timestamp") >= 13)
     with reelgraph.connect(tmp_path / "none.db") as graph:
         found = graph.evaluate("paths", train=train, test=test)
-    assert found.scores == evaluate(last_n(dataset(ratings=two_tastes()), 3), ["paths"]).scores
+    expected = evaluate(last_n(dataset(ratings=two_tastes()), 3), ["paths", "popular", "trending"])
+    assert found.scores == expected.scores
