@@ -64,12 +64,11 @@ def read_catalogue(
                 properties[str(item), name] = value
     links, node_queries = [], set()
     for name, edge in metadata.edges_under(mapping).items():
-        node, path = (
-            f"other.{quote(edge.id)}",
-            f"{each} MATCH (m){arrow_of(edge)}(other:{quote(edge.label)})",
-        )
+        node = f"other.{quote(edge.id)}"
+        path = f"{each} MATCH (m){arrow_of(edge)}(other) WHERE $label IN labels(other)"
         row = f"[m.<item_id>, {node}, e.role, e.{quote(edge.position)}]"
-        for item, other, role, position in collected(f"{path} RETURN collect({row})"):
+        cypher = f"{path} RETURN collect({row})"
+        for item, other, role, position in collected(cypher, label=edge.label):
             links.append(
                 (str(item), name, str(other), None, None, as_text(role), as_whole(position))
             )
@@ -78,13 +77,12 @@ def read_catalogue(
         is_ours = metadata.token and not metadata.guest and edge.label != mapping.user_label
         is_whole = is_ours and ids is None
         nodes = f"MATCH (other:{quote(edge.label)})" if is_whole else f"{path} WITH DISTINCT other"
-        node_queries.add(
-            (f"{nodes} RETURN collect([{node}, other.{quote(edge.name)}])", kind_of(name))
-        )
+        cypher = f"{nodes} RETURN collect([{node}, other.{quote(edge.name)}])"
+        node_queries.add((cypher, edge.label, kind_of(name)))
     names = {
-        (kind, str(n)): str(name)
-        for cypher, kind in sorted(node_queries)
-        for n, name in collected(cypher)
+        (kind, str(node)): str(name)
+        for cypher, label, kind in sorted(node_queries)
+        for node, name in collected(cypher, label=label)
     }
     return Catalogue(items, properties, links, names)
 

@@ -132,9 +132,11 @@ def _stored_pairs(tx: Transaction, changes: Sequence[Feedback]) -> dict[tuple[st
     for stored_id, edges in tx.on(
         tx.users,
         {each.user for each in changes},
-        f"""MATCH (n){edge} WHERE m.<item_id> IN $items{"".join(sorted(has_id))}
+        f"""MATCH (n){edge}(m)
+        WHERE $label IN labels(m) AND (m.<item_id> IN $items{"".join(sorted(has_id))})
         RETURN n.<user_id>, collect([id(n), id(m), id(r), {rating}, {event}])""",
         items=forms_of({each.item for each in changes}),
+        label=tx.items.label,
         event_ids=forms_of(ids),
         **parameters,
     ):

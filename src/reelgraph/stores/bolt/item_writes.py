@@ -15,7 +15,6 @@ from reelgraph.domain.errors import InputError
 from reelgraph.domain.profile import GraphNames, kind_of, relations_of
 from reelgraph.stores.bolt import properties as values
 from reelgraph.stores.bolt.catalogue import arrow_of
-from reelgraph.stores.bolt.mapping import quote
 from reelgraph.stores.bolt.reads import IN_THIS_ORDER
 from reelgraph.stores.bolt.transaction import KEEP, PAIRS, Nodes, Row, Transaction
 
@@ -163,10 +162,11 @@ def _put_links(tx: Transaction, name: str, given: _Values) -> None:
     (stored,) = next(
         tx.run(
             f"""UNWIND $items AS item MATCH (n) WHERE id(n) = item WITH n {IN_THIS_ORDER}
-            MATCH (n){arrow}(other:{quote(edge.label)})
-            WHERE other.{nodes.key} IS NOT NULL SET other.{nodes.key} = other.{nodes.key}
+            MATCH (n){arrow}(other) WHERE $label IN labels(other) AND other.{nodes.key} IS NOT NULL
+            SET other.{nodes.key} = other.{nodes.key}
             RETURN collect([id(n), id(other), id(e), other.{nodes.key}])""",
             items=list(given),
+            label=edge.label,
         )
     )
     kept, gone, missing = [], [], dict(wanted)

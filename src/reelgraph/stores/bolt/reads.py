@@ -14,15 +14,16 @@ from reelgraph.stores.bolt.properties import Edge, as_rating, as_seconds, as_tex
 
 Kind: TypeAlias = Literal["user", "item"]
 
-# After a WITH, this makes the planner start from the nodes that were found. If it last saw a label
-# without nodes, as during an import, it would otherwise scan that label once for each of them.
+# After a WITH, this makes the planner go on from the nodes that were found. Their neighbours' label
+# is then tested with `labels()`, and is not in the pattern: if the planner last saw that label with
+# few nodes, as early in an import, it would scan the label once for each row.
 IN_THIS_ORDER = "SKIP 0"
 
 
 class FeedbackQuery(NamedTuple):
     """Cypher for the ratings and events `r` of a user with the items `m`.
 
-    `edge` matches them. Each is either a `rating` or an `event`, and null as the other: a list
+    `edge` is their arrow. Each is either a `rating` or an `event`, and null as the other: a list
     with the columns of a dataset's table, less the user.
     """
 
@@ -43,7 +44,7 @@ class FeedbackQuery(NamedTuple):
             for at, (event, edge) in enumerate(edges.items())
         )
         return cls(
-            f"-[r:{'|'.join(quote(edge.type) for edge in edges.values())}]->(m:<item_label>)",
+            f"-[r:{'|'.join(quote(edge.type) for edge in edges.values())}]->",
             f"CASE WHEN {is_rating} THEN {rating} END",
             f"CASE WHEN {is_rating} THEN null {' '.join(cases)} END",
             {"edge_types": [edge.type for edge in edges.values()], "events": list(edges)},
@@ -78,7 +79,7 @@ def probe(
         f"""{items} AS items {match_node if node else "WITH null"} AS fields, items
         UNWIND $users AS wanted
         OPTIONAL MATCH (u:<user_label> {{<user_id>: wanted}})
-        OPTIONAL MATCH (u){edge}
+        OPTIONAL MATCH (u){edge}(m:<item_label>)
         RETURN items, fields, u.<user_id> AS asker, u.<user_name>,
             collect({rating}) AS ratings, collect({event}) AS events""",
         id=mapping.pattern,

@@ -86,7 +86,8 @@ def _feedback_tables(run: Run, mapping: GraphMapping) -> dict[str, pl.DataFrame]
     for user, *own in run(
         f"""MATCH (u:<user_label>)
         CALL {{
-            WITH u MATCH (u){edge} RETURN collect({rating}) AS ratings, collect({event}) AS events
+            WITH u MATCH (u){edge}(m:<item_label>)
+            RETURN collect({rating}) AS ratings, collect({event}) AS events
         }}
         RETURN u.<user_id>, ratings, events""",
         **parameters,

@@ -92,8 +92,9 @@ def _delete(tx: Transaction, nodes: Nodes, text: str, edges: list[tuple[str, Nod
         tx.on(
             nodes,
             [text],
-            f"""MATCH (n){arrow}(other:{quote(others.label)})
-            WHERE {key} IS NOT NULL SET {key} = {key} DELETE e""",
+            f"""MATCH (n){arrow}(other) WHERE $label IN labels(other) AND {key} IS NOT NULL
+            SET {key} = {key} DELETE e""",
+            label=others.label,
         )
     edge_count = "OPTIONAL MATCH (n)-[e]-() WITH n, count(e) AS edges"
     tx.on(nodes, [text], f"{edge_count} WHERE edges = 0 AND size(labels(n)) = 1 DELETE n")
