@@ -38,7 +38,7 @@ def try_rating(tx: Transaction, rate: Rate) -> bool:
         WITH a, b, collect(old) AS stored WHERE $overrules OR size(stored) = 0
         FOREACH (r IN stored | SET r += $rating)
         FOREACH (once IN CASE WHEN size(stored) = 0 THEN [1] ELSE [] END |
-            CREATE (a)-[r:<rating_type>]->(b) SET r += $rating)
+            CREATE (a)-[made:<rating_type>]->(b) SET made += $rating)
         RETURN 1""",
         users=id_forms(rate.user),
         items=id_forms(rate.item),
@@ -132,9 +132,11 @@ def _stored_pairs(tx: Transaction, changes: Sequence[Feedback]) -> dict[tuple[st
     for stored_id, edges in tx.on(
         tx.users,
         {each.user for each in changes},
-        f"""MATCH (n){edge} WHERE m.<item_id> IN $items{"".join(sorted(has_id))}
+        f"""MATCH (n){edge}(m)
+        WHERE $label IN labels(m) AND (m.<item_id> IN $items{"".join(sorted(has_id))})
         RETURN n.<user_id>, collect([id(n), id(m), id(r), {rating}, {event}])""",
         items=forms_of({each.item for each in changes}),
+        label=tx.items.label,
         event_ids=forms_of(ids),
         **parameters,
     ):
