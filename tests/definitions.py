@@ -66,7 +66,7 @@ def pearson(ratings, me, opposite=False, **options):
     return ordered(scores, lowest_first=opposite)
 
 
-def avoid(ratings, me, **options):
+def opposite(ratings, me, **options):
     return pearson(ratings, me, opposite=True, **options)
 
 

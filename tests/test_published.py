@@ -11,7 +11,7 @@ CALLS = {
     "paths_mean": ("recommend", {"method": "paths", "threshold": "mean"}),
     "pearson_neighbors": ("neighbors", {"method": "pearson"}),
     "pearson": ("recommend", {"method": "pearson"}),
-    "avoid": ("avoid", {}),
+    "avoid": ("avoid", {"method": "opposite"}),
 }
 
 

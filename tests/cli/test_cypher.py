@@ -46,7 +46,7 @@ def test_shown_cypher_runs_from_a_file_saved_on_windows(cli, db, tmp_path):
     ("command", "column", "expected"),
     [
         ("recommend --rated 1=5 --rated 2=1 --method pearson --include-rated", "item", ["1", "2"]),
-        ("avoid --rated 1=1 --rated 2=5 --include-rated", "item", ["1", "2"]),
+        ("avoid --rated 1=1 --rated 2=5 --method opposite --include-rated", "item", ["1", "2"]),
         ("neighbors --rated 1=5 --rated 2=1", "user", ["8"]),
     ],
 )

@@ -16,7 +16,10 @@ stats
 search matrix
 recommend bob --why
 recommend bob --method pearson --min-shared 3 --in-database
-avoid bob --min-shared 3
+avoid bob --method opposite --min-shared 3
+avoid bob --why
+predict bob alien the-matrix
+recommend bob carol
 neighbors bob --min-shared 3
 compare bob carol
 explain bob the-matrix --method walk

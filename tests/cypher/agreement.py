@@ -15,7 +15,7 @@ METHODS = [
     {"method": "paths"},
     {"method": "paths", "threshold": "mean"},
     {"method": "pearson"},
-    {"method": "avoid"},
+    {"method": "opposite"},
 ]
 NEIGHBORS = [
     {"method": method, "opposite": opposite}

@@ -133,7 +133,9 @@ def test_a_classic_default_is_padded_as_usual(graph):
 
 
 def test_a_method_without_cypher_names_those_with_it(graph):
-    with pytest.raises(InputError, match=r"popular has no Cypher.*closest, paths, pearson, avoid"):
+    with pytest.raises(
+        InputError, match=r"popular has no Cypher.*closest, paths, pearson, opposite"
+    ):
         graph.recommend("10", method="popular", in_database=True)
     with pytest.raises(InputError, match="popular has no Cypher"):
         graph.show_cypher("10", method="popular")

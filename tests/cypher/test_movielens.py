@@ -111,11 +111,12 @@ def test_published_neighbors(graph, published, in_database):
 
 
 @BOTH_WAYS
-@pytest.mark.parametrize("method", ["pearson", "avoid"])
-def test_published_lists_with_their_neighbors(graph, published, method, in_database):
-    found = graph.recommend(220, method=method, in_database=in_database)
+@pytest.mark.parametrize(("method", "table"), [("pearson", "pearson"), ("opposite", "avoid")])
+def test_published_lists_with_their_neighbors(graph, published, method, table, in_database):
+    call = graph.avoid if table == "avoid" else graph.recommend
+    found = call(220, method=method, in_database=in_database)
     rows = [[record.item, record.score, list(record.neighbors)] for record in found]
-    assert rows == near(published[method])
+    assert rows == near(published[table])
 
 
 @pytest.mark.parametrize("method", METHODS, ids=label)
@@ -134,7 +135,7 @@ def test_neighbors_agree_for_fifty_users(graph, method):
 def test_filters_and_reasons_agree(graph, method):
     filters = {"genre": "Comedy", "min_year": 1990, "offset": 2, "hide_avoided": True}
     found = assert_agree(graph.recommend, 220, **method, **filters, why=True)
-    assert found or method["method"] == "avoid"
+    assert found or method["method"] == "opposite"
 
 
 @pytest.mark.parametrize("film", ["4896", "296"], ids=["Harry Potter", "a director who acts"])

@@ -29,11 +29,11 @@ def test_every_method_draws_its_leading_reasons(movielens, method, asker):
     assert all(nodes[edge.target].column == nodes[edge.source].column + 1 for edge in edges)
 
 
-@pytest.mark.parametrize("method", ["pearson", "avoid"])
+@pytest.mark.parametrize("method", ["pearson", "opposite"])
 def test_neighbours_come_with_their_correlations_and_ratings(movielens, method):
     [best] = movielens.recommend("220", 1, method=method)
     subgraph = movielens.draw_explanation("220", best.item, method=method).subgraph
-    neighbors = movielens.neighbors("220", opposite=method == "avoid")
+    neighbors = movielens.neighbors("220", opposite=method == "opposite")
 
     assert values(subgraph, source=0) == {
         each.user: each.score for each in neighbors if each.user in best.neighbors
@@ -42,7 +42,7 @@ def test_neighbours_come_with_their_correlations_and_ratings(movielens, method):
         user: next(each.rating for each in movielens.ratings(user) if each.item == best.item)
         for user in best.neighbors
     }
-    assert all((edge.strength < 0) == (method == "avoid") for edge in subgraph.edges)
+    assert all((edge.strength < 0) == (method == "opposite") for edge in subgraph.edges)
 
 
 def test_what_the_edges_add_is_the_score(movielens):

@@ -50,7 +50,7 @@ def method(request):
 
 def lenient(method):
     return {"method": method} | (
-        {"min_shared": 1} if method in ("closest", "pearson", "avoid") else {}
+        {"min_shared": 1} if method in ("closest", "pearson", "opposite") else {}
     )
 
 
@@ -59,7 +59,7 @@ def test_a_list_is_ordered_unrated_and_explained(graph, method):
 
     assert len(set(items(found))) == 10
     assert not set(items(found)) & set(items(graph.ratings("u0")))
-    sign = 1 if method == "avoid" else -1
+    sign = 1 if method in ("avoid", "opposite") else -1
     assert found == sorted(found, key=lambda record: (sign * round(record.score, 9), record.item))
     for record in found:
         explanation = graph.explain("u0", record.item, method=method)
@@ -116,7 +116,7 @@ def test_a_new_user_gets_personal_results_at_once_however_the_ratings_come(graph
     for found in (as_visitor, at_once, one_by_one):
         assert len(found) == 10
         assert not any(record.fallback for record in found)
-        if method not in ("popular", "trending", "avoid"):
+        if method not in ("popular", "trending", "avoid", "opposite"):
             assert all("Horror" in graph.item(record.item).genres for record in found[:3])
 
 
@@ -161,9 +161,10 @@ def test_only_the_default_pads(graph, method):
     assert [record.fallback for record in found] == {
         None: [True] * 10,
         "popular": [False] * 10,
+        "predicted": [False] * 10,
         "trending": [False] * 10,
     }.get(method, [])
-    assert found.note or method in ("popular", "trending")
+    assert found.note or method in ("popular", "predicted", "trending")
 
 
 def test_mistakes_are_named(graph, method):

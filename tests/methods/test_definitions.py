@@ -22,7 +22,7 @@ neighbor_options = st.fixed_dictionaries(
 OPTIONS = {
     "closest": neighbor_options,
     "pearson": neighbor_options,
-    "avoid": neighbor_options,
+    "opposite": neighbor_options,
     "paths": st.fixed_dictionaries({"threshold": st.sampled_from([3, 3.7, 0, -3, "mean"])}),
     "popular": st.just({}),
 }
@@ -89,6 +89,6 @@ def test_more_users_than_one_block_of_sums(levels, monkeypatch):
         for user in range(17_000)
     }
     snapshot = snapshot_of(ratings)
-    for name in ("closest", "pearson", "avoid"):
+    for name in ("closest", "pearson", "opposite"):
         check(name, ratings, snapshot, "16400", {"neighbors": 40, "min_shared": 2}, Request())
     check("paths", ratings, snapshot, "16400", {"threshold": 1}, Request(n=3))

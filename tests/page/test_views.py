@@ -29,7 +29,7 @@ def test_every_method_lists_and_draws(visit, site, sample, user):
     page.get_by_label("Find a user").fill(user)
     page.get_by_role("dialog").get_by_role("button", name=user).first.click()
     expect_list(page, sample.recommend(user))
-    for method in METHODS.keys() - {"avoid"}:
+    for method in METHODS.keys() - {"avoid", "opposite"}:
         page.get_by_label("Method").select_option(method)
         expect_list(page, sample.recommend(user, method=method))
         settle(page)
@@ -80,10 +80,19 @@ def test_two_methods_stand_side_by_side(visit, site, sample, user):
     expect(page.locator(".both")).to_have_count(2 * len(both))
 
 
-def test_a_warning_leads_to_a_user_and_the_films_shared(visit, site, sample, user):
+def test_a_warning_shows_the_rating_that_it_predicts(visit, site, sample, user):
     page, warnings = visit(f"{site}/#/avoid?user={user}"), sample.avoid(user, why=True)
     expect_list(page, warnings)
-    other = warnings[0].reasons[0]
+    expect(page.get_by_text(warnings[0].why).first).to_be_visible()
+    assert open_why(page).evaluate(OVERLAPS) == []
+
+
+def test_a_reason_leads_to_a_user_and_the_films_shared(visit, site, sample, user):
+    page = visit(f"{site}/#/?user={user}")
+    page.get_by_label("Method").select_option("pearson")
+    expect_list(page, found := sample.recommend(user, method="pearson", why=True))
+    settle(page)
+    other = found[0].reasons[0]
     open_why(page).locator(f"[data-id='{other.source}'] a").click()
     shared = sample.compare(user, other.source)
     expect(page.locator("h1")).to_have_text(other.name)

@@ -97,7 +97,7 @@ def test_among_ranks_all_candidates_by_their_usual_scores(graph, method):
         r.item: r.score for r in found
     }.items()
     scores = [round(each.score, 9) for each in found]
-    assert scores == sorted(scores, reverse=method != "avoid")
+    assert scores == sorted(scores, reverse=method not in ("avoid", "opposite"))
     assert items(graph.recommend("u0", 3, method=method, among=shown)) == items(found[:3])
     for each in found:
         assert sum(reason.contribution for reason in each.reasons) == pytest.approx(each.score)

@@ -75,7 +75,14 @@ GETS = {
     "/nodes/brand/A%2FB,%20Inc.?n=3&offset=1": lambda g: g.node("brand", "A/B, Inc.", 3, offset=1),
     "/nodes/director/Director%201": lambda g: g.node("director", "Director 1"),
     "/settings": lambda g: g.settings(),
-    "/users/1/avoid?min_shared=4": lambda g: g.avoid("1", min_shared=4),
+    "/users/1/avoid?why=true": lambda g: g.avoid("1", why=True),
+    "/users/1/avoid?method=opposite&min_shared=4": lambda g: g.avoid(
+        "1", method="opposite", min_shared=4
+    ),
+    "/users/1/predictions?item=5&item=4": lambda g: g.predict("1", ["5", "4"]),
+    "/users/1/explanations/4?method=predicted": lambda g: g.explain("1", "4", method="predicted"),
+    "/recommendations?user=1&user=4&why=true": lambda g: g.recommend(["1", "4"], why=True),
+    "/explanations/7?user=1&user=4": lambda g: g.explain(["1", "4"], "7"),
     "/users/1/neighbors?n=3&opposite=true": lambda g: g.neighbors("1", 3, opposite=True),
     "/users/1/neighbors?method=closest": lambda g: g.neighbors("1", method="closest"),
     "/users/1/ratings": lambda g: g.ratings("1"),
@@ -99,7 +106,11 @@ GETS = {
     "/stats": lambda g: plain(g.stats()) | {"read_only": True},
 }
 POSTS = {
-    "/avoid?min_shared=2": lambda g, v: g.avoid(**v, min_shared=2),
+    "/avoid": lambda g, v: g.avoid(**v),
+    "/avoid?method=opposite&min_shared=2": lambda g, v: g.avoid(
+        **v, method="opposite", min_shared=2
+    ),
+    "/predictions?item=10&item=9": lambda g, v: g.predict(items=["10", "9"], **v),
     "/neighbors?min_shared=2": lambda g, v: g.neighbors(**v, min_shared=2),
     "/explanations/10": lambda g, v: g.explain(item="10", **v),
     "/explanations/10/graph": lambda g, v: g.draw_explanation(item="10", **v).to_dict(),
@@ -108,9 +119,32 @@ POSTS = {
 }
 
 
+def test_items_to_predict_may_come_in_a_body(reader, original):
+    response = reader.post("/api/users/1/predictions", json={"items": [5, "4"]})
+    same(response, original.predict("1", ["5", "4"]))
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "said"),
+    [
+        ("/users/1/avoid?min_shared=4", 422, "set `method` to opposite"),
+        ("/users/1/avoid?in_database=true", 422, "set `method` to opposite"),
+        ("/users/1/predictions", 422, "Give the items"),
+        ("/users/1/predictions?item=none", 404, "'none'"),
+        ("/recommendations?user=1&user=none", 404, "'none'"),
+        ("/recommendations", 422, "user"),
+    ],
+)
+def test_mistakes_with_predictions_and_groups_are_named(reader, path, status, said):
+    response = reader.get(f"/api{path}")
+    assert response.status_code == status
+    assert said in str(response.json()["error"])
+
+
 def test_a_method_run_in_the_database(reader, original):
-    (found,) = reader.get("/api/users/1/avoid?in_database=true&min_shared=4&n=1").json()["items"]
-    (expected,) = plain(original.avoid("1", 1, min_shared=4))
+    path = "/api/users/1/avoid?method=opposite&in_database=true&min_shared=4&n=1"
+    (found,) = reader.get(path).json()["items"]
+    (expected,) = plain(original.avoid("1", 1, method="opposite", min_shared=4))
 
     # The database adds up in threads, so the last bits of a sum vary from run to run.
     assert found == expected | {"score": pytest.approx(expected["score"], abs=1e-9)}
