@@ -80,10 +80,11 @@ def test_pages_join_into_the_whole_list(graph, method):
 
 def test_filters_apply_before_the_cut(graph, method):
     everything = items(graph.recommend("u0", 100, method=method))
+    kind = "Horror" if method == "avoid" else "Drama"
     filters = [
         ({"exclude": everything[:5]}, lambda item: item.item not in everything[:5]),
         ({"genre": "comedy"}, lambda item: "Comedy" in item.genres),
-        ({"genre": ["Comedy", "Drama"]}, lambda item: item.genres == ("Comedy", "Drama")),
+        ({"genre": ["Comedy", kind]}, lambda item: item.genres == ("Comedy", kind)),
         ({"person": "bo"}, lambda item: item.credits[0].name == "Bo"),
         ({"min_year": 1970, "max_year": 2000}, lambda item: 1970 <= item.year <= 2000),
     ]

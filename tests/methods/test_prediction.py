@@ -1,4 +1,4 @@
-"""Predicted ratings and warnings: the solve against plain algebra, and the promises on real data."""
+"""Predicted ratings and warnings: the solve against plain algebra, and promises on real data."""
 
 import math
 
