@@ -34,6 +34,13 @@ def test_every_field_of_an_event():
     ]
 
 
+@pytest.mark.parametrize(("header", "cells"), [("action", "view"), ("qty,date", "1,2024-05-01")])
+def test_a_log_with_titles_and_unknown_users_is_no_catalogue(header, cells):
+    rows = (f"{who},x,Mug,{cells}" for who in "ab")
+    with pytest.raises(InputError, match="--user-column"):
+        read_dataset(table(f"email,sku,product_name,{header}", *rows))
+
+
 def test_columns_are_numbered_where_there_is_no_header():
     data = read_dataset(b"a,x,5000,900000000", columns={"value": 3})
     assert happened(data) == [("a", "x", "interaction", 5000, 900000000)]
@@ -56,6 +63,10 @@ def test_columns_are_numbered_where_there_is_no_header():
         ("event,purchased", ["view,0"], ["view"]),
         ("event,recommended", ["review,no", "review,yes"], ["not recommended", "review"]),
         ("order_status", ["Cancelled", "processing"], ["cancelled", "interaction"]),
+        ("status", ["Shipped", "Not shipped"], ["interaction"] * 2),
+        ("shipped,free_returns,first_order", ["1,1,1", "0,0,0"], ["interaction"] * 2),
+        ("reviewed,shared", ["1,1", "0,0"], ["interaction"] * 2),
+        ("clicked,shared", ["0,0", "1,0", "1,1"], ["not clicked", "clicked", "shared"]),
         ("category", ["Blocks", "Books"], ["interaction"] * 2),
         ("note", ["Return of the King"], ["interaction"]),
         ("is_mobile,latitude", ["0,-33.9", "1,2"], ["interaction"] * 2),
@@ -78,6 +89,8 @@ def test_a_false_flag_is_read_against_the_item(name):
     [
         ("returns.csv", "return"),
         ("Customer_Returns_2024.csv", "return"),
+        ("order_returns.csv", "return"),
+        ("sales_returns.csv", "return"),
         ("dislikes.csv", "dislike"),
         ("not-interested.csv", "not interested"),
         ("orders_and_returns.csv", "interaction"),

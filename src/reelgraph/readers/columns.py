@@ -302,7 +302,8 @@ def _kind(table: Table, found: Candidates) -> str:
         return credits
     described = any(map(has, ABOUT_ITEMS)) or stem(table.name) in _CATALOGUES
     described = described or (has("item") and _describes_items(table, found))
-    if has("item") and described and not (has("rating") and _are_ratings(table, found["item"][0])):
+    described = described and has("item") and not _is_log(table, found)
+    if described and not (has("rating") and _are_ratings(table, found["item"][0])):
         return "items"
     if has("user") and not has("rating") and (has("name") or _lists_users(table)):
         return "users"
@@ -326,6 +327,15 @@ def _describes_items(table: Table, found: Candidates) -> bool:
         return len(others) == 1 and is_about_item(others[0])  # An example is `item,tag`.
     is_keyed = item == table.columns[0] and plain(item) != "id" and "rating" not in found
     return any(map(is_about_item, others)) or (is_keyed and not _spare_ids(table, found))
+
+
+def _is_log(table: Table, found: Candidates) -> bool:
+    """Tell a log that has titles, and users under an unknown name, from a catalogue."""
+    item, spare = found["item"][0], _spare(table, found)
+    has_events = any(usual_columns(meaning, spare) for meaning in ("event", "session"))
+    has_orders = "timestamp" in found and bool(usual_columns("value", spare))
+    is_repeated = table.cells[item].n_unique() < _DISTINCT_IN_CATALOGUE * len(table)
+    return (has_events or has_orders) and is_repeated
 
 
 def _are_ratings(table: Table, item: str) -> bool:

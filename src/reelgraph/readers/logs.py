@@ -49,6 +49,10 @@ _NO_INTERACTION, _RATED = f"no {INTERACTION}", "rated"
 _STRONGEST_FIRST = ("strong", "medium", "weak")
 _LABEL = r"label|target|y|response|positive|relevant|outcome"
 _OPINION = r"lik|lov|recommend|thumb|vot"
+# Such a flag describes an order, as `free_shipping` and `first_order` do, and is no event.
+_ABOUT_ORDER = r"(first|last|repeat|free|gift|guest|online|bulk|pre|back) |.*(shipp|deliver|sale)"
+# Most people who buy or read a thing do none of these, so a false flag says nothing against it.
+_FOLLOW_UP = r"\b(shar|review|comment|rated|subscrib|follow|bookmark)"
 _ENOUGH_REPEATS = 3
 
 
@@ -135,8 +139,10 @@ def _type_of_file(name: str) -> str:
     """Every row of a file such as returns.csv or customer-returns-2024.csv is a return."""
     said = re.sub(r"\d", " ", words(stem(name))).split()
     if said and len(said) <= 2 and said[0] not in ("no", "with", "without", "incl", "excl"):
+        # order_returns.csv has only returns, but orders_returns.csv has both.
+        is_one_kind = said[0] in ("order", "book") or usual_reading(said[0]) in (None, *AGAINST)
         for event in (singular(said[-1]), " ".join(said) if said[0] == "not" else ""):
-            if usual_reading(event) in AGAINST and usual_reading(said[0]) in (None, *AGAINST):
+            if usual_reading(event) in AGAINST and is_one_kind:
                 return event
     return INTERACTION
 
@@ -153,6 +159,8 @@ def _signals(
     for column in table.other_columns(columns.values()) if table.has_header else ():
         cells = [] if is_unnamed(column) else few_cells(table, column)
         if are_flags(cells):
+            if re.match(_ABOUT_ORDER, _flag_name(column)):
+                continue
             if (event := _type_of_flag(column)) is None:
                 unknown.append(column)
             elif usual_reading(event) in AGAINST:
@@ -169,6 +177,8 @@ def _signals(
         yield main, _main_types(table, main)
         return
     flags.sort(key=lambda flag: _STRONGEST_FIRST.index(usual_reading(flag[2]) or "weak"))
+    while flags and re.search(_FOLLOW_UP, flags[-1][2]):
+        flags.pop()
     for place, (column, cells, event) in enumerate(flags, 1):
         yield column, _for_flags(cells, event, _opposite(event) if place == len(flags) else None)
     if not flags and "value" not in columns:
@@ -199,13 +209,17 @@ def _stored_types(table: Table, column: str, cells: list[str]) -> dict[str, str]
 
 def _type_of_flag(column: str) -> str | None:
     """`is_liked` gives "liked". The last word must tell, so `like_count` gives none."""
-    name = re.sub(r"^(is|was|has|did|user) | (flag|ind)$", "", words(column))
+    name = _flag_name(column)
     if re.fullmatch(_LABEL, name):
         return INTERACTION
     reading = usual_reading(name)
     tells = reading != usual_reading(name.rpartition(" ")[0]) or name.endswith("cart")
     is_type = reading not in (None, "ignore") and tells and len(name) < events.MAX_TYPE_LENGTH / 2
     return name if is_type and name != RATING else None
+
+
+def _flag_name(column: str) -> str:
+    return re.sub(r"^(is|was|has|did|user) | (flag|ind)$", "", words(column))
 
 
 def _opposite(event: str) -> str:

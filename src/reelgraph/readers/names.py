@@ -17,7 +17,7 @@ _PEOPLE = ("user", "customer", "reviewer", "member", "visitor", "reader", "accou
 USUAL_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
     "user": (
         ("userid",),
-        ("uid", *(f"{who}id" for who in _PEOPLE)),
+        ("uid", "userpseudoid", *(f"{who}id" for who in _PEOPLE)),
         _PEOPLE,
         ("username", "userids", "users"),
     ),
@@ -34,7 +34,15 @@ USUAL_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
     ),
     "timestamp": (
         ("timestamp", "unixreviewtime", "unixtime", "ts", "tstamp", "epoch"),
-        ("ratedat", "daterated", "ratingdate", "ratedon", "datetime", "eventtime"),
+        (
+            "ratedat",
+            "daterated",
+            "ratingdate",
+            "ratedon",
+            "datetime",
+            "eventtime",
+            "eventtimestamp",
+        ),
         ("date", "reviewdate", "reviewtime", "createdat", "watchedat", "watcheddate"),
         ("time", "when", "updatedat"),
     ),
