@@ -4,6 +4,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -69,7 +70,11 @@ def test_an_update_changes_only_what_it_names_and_a_replacement_all(graph):
         (date(2024, 5, 1), "2024-05-01"),
         (datetime.fromisoformat("2024-05-01T12:00:00.5+02:00"), "2024-05-01T10:00:00"),
         (("b", 1, "b"), ["b", "1"]),
+        ("2024-05-01T12:00:00.5+02:00", "2024-05-01T10:00:00"),
+        ("2024-05-01 12:00:00Z", "2024-05-01T12:00:00"),
         (float("nan"), None),
+        (pd.NA, None),
+        (pd.NaT, None),
         (" ", None),
     ],
 )
@@ -99,6 +104,14 @@ def test_one_bad_row_changes_nothing(tmp_path, row, cause):
         with pytest.raises(InputError, match=f"Row 2: .*{cause}"):
             graph.update_items([{"item": "mug", "price": 1}, row])
         assert (graph.stats().items, graph.item("mug").attributes) == (1, MUG)
+
+
+def test_an_item_that_an_event_added_may_be_described_once(graph):
+    graph.record("ann", "jug", "purchase")
+    graph.add_item("jug", "Blue jug", attributes={"price": 9})
+    assert (graph.item("jug").title, graph.item("jug").attributes) == ("Blue jug", {"price": 9})
+    with pytest.raises(InputError, match="exists already"):
+        graph.add_item("jug", "Green jug")
 
 
 def test_links_serve_likeness_reasons_paths_nodes_and_drawings(graph):

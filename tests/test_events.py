@@ -4,6 +4,7 @@ import random
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 import reelgraph
 from reelgraph import InputError, NotFoundError
-from reelgraph.domain.events import READINGS
+from reelgraph.domain.events import READINGS, event_type, usual_reading
 from reelgraph.domain.records import NO_TIME
 from reelgraph.ingest import edits
 from reelgraph.snapshot.history import NO_HISTORY, Edit, edit_history
@@ -63,6 +64,7 @@ def strengths(graph, user):
         ("dislike view play", -1),
         ("dislike like", 1),
         ("like unlike", 0),
+        ("favorite remove_favorite", 0),
         ("zzz", 0.4),
     ],
 )
@@ -75,6 +77,26 @@ def test_events_in_order_give_one_strength(shop, events, strength):
     assert strengths(shop, "ann") == {"a1": pytest.approx(strength)}
     shop.refresh()
     assert strengths(shop, "ann") == {"a1": pytest.approx(strength)}
+
+
+@pytest.mark.parametrize(
+    ("reading", "types"),
+    [
+        ("weak", "book_view,order viewed,recommendation_click,ProductViewed,sale_page_view"),
+        ("medium", "add_shipping_info,InitiateCheckout,book_review,watchlist,AddToCart"),
+        ("strong", "OrderCompleted,checkout_completed,itemPurchased,Sale,booking,not shipped"),
+        ("remove", "cartRemove,RemoveFromCart,remove book from cart,undo_add"),
+        ("return", "OrderCancelled,ProductReturned,favorite_removed,undo_like,un-like"),
+        ("dislike", "don't like,not recommended,thumbsDown"),
+        ("ignore", "order_failed,remove_dislike,unhide,skip_intro"),
+        (None, "notebook,zap"),
+    ],
+)
+def test_usual_types_are_read_by_their_words(reading, types):
+    names = types.split(",")
+    assert {name: usual_reading(event_type(name)) for name in names} == dict.fromkeys(
+        names, reading
+    )
 
 
 def test_a_return_without_a_time_cancels_a_dated_purchase(tmp_path):
@@ -169,6 +191,60 @@ def test_quick_changes_of_mind_keep_their_order(shop):
     for event, strength in [("like", 1), ("dislike", -1), ("like", 1), ("dislike", -1)]:
         shop.record_many([("ann", "a1", event)])
         assert strengths(shop, "ann") == {"a1": strength}
+
+
+def test_a_change_of_mind_within_one_batch_is_kept(shop):
+    batch = [("ann", "a1", event) for event in ("cart", "cart", "remove", "cart")]
+    assert (shop.record_many(batch), shop.record_many(batch)) == (3, 0)
+    assert strengths(shop, "ann") == {"a1": pytest.approx(0.7)}
+
+
+def test_an_event_from_a_fast_clock_makes_no_new_one_a_repeat(shop):
+    shop.record("ann", "a1", "play", timestamp=datetime.now(UTC).timestamp() + 7_200)
+    assert shop.record("ann", "a1", "play")
+
+
+def test_a_purchase_with_a_rating_is_both(shop):
+    shop.record_many([{"user": "ann", "item": "a1", "event": "buy", "value": 2, "rating": 4}])
+    assert {(each.event, each.value) for each in shop.events("ann")} == {("buy", 2), ("rating", 4)}
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda frame: frame,
+        pd.DataFrame.convert_dtypes,
+        lambda frame: frame.convert_dtypes().itertuples(index=False),
+        lambda frame: pl.from_pandas(frame).lazy(),
+        lambda frame: pl.from_pandas(frame).to_arrow(),
+    ],
+)
+def test_a_data_frame_may_have_gaps_in_any_column(shop, convert):
+    frame = pd.DataFrame(
+        {
+            "item": ["a1", "a2", "a3"],
+            "user": [7, None, 7],
+            "event": ["view", "view", None],
+            "value": [None, 1, 2.5],
+            "timestamp": pd.to_datetime([60, 60, None], unit="s"),
+            "session": [5, 6, None],
+        }
+    )
+    assert shop.record_many(convert(frame)) == 2
+    now, then = shop.events(7)
+    assert (now.item, now.event, now.value, now.session) == ("a3", "interaction", 2.5, None)
+    assert (then.item, then.value, then.timestamp, then.session) == ("a1", None, 60, "5")
+    visit = convert(frame.iloc[[0, 2]].drop(columns="timestamp"))
+    same = [{"item": "a1", "event": "view"}, {"item": "a3", "value": 2.5}]
+    assert items(shop.recommend(history=visit)) == items(shop.recommend(history=same))
+
+
+@pytest.mark.parametrize(
+    "settings", [{"event_types": ["view"]}, {"relations": ["brand"]}, {"relations": {"brand": 1}}]
+)
+def test_settings_of_the_wrong_shape_are_refused(shop, settings):
+    with pytest.raises(InputError, match="must map names to values"):
+        shop.configure(**settings)
 
 
 def test_rows_may_be_mappings_or_a_data_frame_and_guests_are_passed_over(shop):

@@ -493,7 +493,8 @@ class Recommender:
 
         An attribute is a number, a flag, a date, text or a list of texts. A linked node is given by
         id or name, and a name that the graph lacks is a new node. With `replace`, the stored
-        attributes stay unless `attributes` is given.
+        attributes stay unless `attributes` is given. An item that is known only by its id, as
+        after a first event, needs no `replace`.
         """
         described = {"genres": genres, "directors": directors, "actors": actors}
         described |= {"title": title, "year": checks.year(year)}  # type: ignore[dict-item]
@@ -752,11 +753,13 @@ class Recommender:
 
         `event_types` has readings by type, and `relations` the keywords of `set_relation` by name.
         """
-        snapshot = self._live.current()
+        snapshot, readings = self._live.current(), checks.mapping(event_types, "event_types")
         changes = [] if scale is None else [edits.set_scale(snapshot, Scale.of(scale))]
-        changes += [edits.set_event_type(*each) for each in (event_types or {}).items()]
-        for name, given in (relations or {}).items():
-            checks.known(given, ("linked", "phrase"), "A relation")
+        changes += [edits.set_event_type(*each) for each in readings.items()]
+        for name, given in checks.mapping(relations, "relations").items():
+            checks.known(
+                given := checks.mapping(given, str(name)), ("linked", "phrase"), "A relation"
+            )
             linked, phrase = given.get("linked", True), given.get("phrase")
             changes.append(descriptions.set_relation(snapshot, name, linked, phrase))
         if method is not None:

@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from reelgraph.domain.errors import InputError, suggest
 from reelgraph.domain.records import (
@@ -24,6 +24,7 @@ from reelgraph.domain.records import (
 MAX_RESULTS = 1_000_000
 MAX_TEXT_LENGTH = 10_000
 MAX_YEAR = 9999
+EXACT_IN_A_FLOAT = 2**53
 # The usual types come first, since a test for `Real` is slow.
 _NUMBER_TYPES = (int, float, str, Real, Decimal)
 
@@ -107,13 +108,48 @@ def at_most(given: Iterable[Row], most: int, field: str) -> list[Row]:
 
 
 def rows_of(given: Any, most: int, field: str) -> list[Any]:
-    """The rows of a list, or those of a Polars or pandas data frame as mappings."""
-    if hasattr(given, "columns"):
-        head = given.head(most + 1)
-        given = head.to_dicts() if hasattr(head, "to_dicts") else head.to_dict("records")
+    """The rows of a list, or those of a Polars, pandas or Arrow table as mappings."""
+    if is_table(given):
+        rows = _table_rows(given, most + 1)
+        given = ({name: _cell(value) for name, value in row.items()} for row in rows)
     if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
         raise InputError(f"`{field}` must be a list of rows or a data frame.", field)
     return at_most(given, most, field)
+
+
+def is_table(given: object) -> bool:
+    return hasattr(type(given), "columns")
+
+
+def _table_rows(table: Any, count: int) -> Any:
+    if hasattr(type(table), "to_pylist"):
+        return table.slice(0, count).to_pylist()
+    head = table.head(count)
+    if hasattr(type(head), "lazy"):
+        return head.lazy().collect().to_dicts()
+    return head.to_dict("records")
+
+
+def _cell(value: object) -> object:
+    """One gap makes pandas turn a column of whole numbers, such as ids, into floats."""
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < EXACT_IN_A_FLOAT
+    return int(cast(float, value)) if is_whole else value
+
+
+def is_blank(given: object) -> bool:
+    """None, blank text, or what a data frame has for a gap: NaN, NaT or NA."""
+    if isinstance(given, str):
+        return not given.strip()
+    if given is None or type(given).__name__ == "NAType":
+        return True
+    return isinstance(given, (int, float, date, Real)) and given != given
+
+
+def mapping(given: object, field: str) -> Mapping[Any, Any]:
+    """None is an empty one."""
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"`{field}` must map names to values, not {given!r}.", field)
+    return given or {}
 
 
 def each_row(rows: Sequence[Row], read: Callable[[Row], Checked]) -> list[Checked]:

@@ -1,6 +1,7 @@
 """Callers' descriptions of items, checked against the catalogue and turned into changes."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
@@ -15,9 +16,10 @@ from reelgraph.domain.attributes import FIELDS, MAX_LINKS, MAX_NAMES, Link, Valu
 from reelgraph.domain.changes import Change, Configure, HideItem, PutItem
 from reelgraph.domain.errors import AlreadyExistsError, InputError, suggest
 from reelgraph.snapshot import Snapshot
+from reelgraph.snapshot.catalogue import Catalogue
 from reelgraph.snapshot.columns import Kind, kind_of_value
 
-_EXACT_IN_A_FLOAT = 2**53
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 
 
 def add_item(
@@ -29,7 +31,8 @@ def add_item(
 ) -> list[Change]:
     """`described` has the call's own keywords. Other attributes go only if some are `given`."""
     item, catalogue = checks.new_id(item, "item"), snapshot.catalogue
-    if (index := catalogue.ids.find(item)) is not None and not replace:
+    index, says_more = catalogue.ids.find(item), given is not None or described["title"] is not None
+    if index is not None and not (replace or (says_more and _has_only_id(catalogue, index))):
         raise AlreadyExistsError(
             f"Item {item!r} exists already, as {catalogue.titles[index]!r}."
             " To describe it anew, use `replace`.",
@@ -67,6 +70,12 @@ def set_relation(snapshot: Snapshot, given: str, linked: bool, phrase: str | Non
     return Configure(f"relations.{name}", setting)
 
 
+def _has_only_id(catalogue: Catalogue, item: int) -> bool:
+    """An event that comes before the item's description leaves it so."""
+    is_titled = catalogue.titles[item] != catalogue.ids[item]
+    return not (is_titled or catalogue.years[item] or catalogue.attributes_of(item))
+
+
 class _Describer:
     """Keeps each attribute to one spelling and one kind, over the catalogue and these rows."""
 
@@ -82,13 +91,12 @@ class _Describer:
     def read(self, row: object) -> PutItem:
         if not isinstance(row, Mapping) or "item" not in row:
             raise InputError(f"Expected a mapping with the key 'item', not {row!r}.", "items")
-        item, nested = checks.new_id(row["item"], "item"), row.get("attributes")
-        if not isinstance(nested, Mapping | None):
-            raise InputError("`attributes` must map names to values.", "attributes")
+        item = checks.new_id(row["item"], "item")
+        nested = checks.mapping(row.get("attributes"), "attributes")
         flat = [pair for pair in row.items() if pair[0] not in ("item", "attributes")]
         fields: dict[str, Any] = {}
         values: dict[str, Value] = {}
-        for given_name, given in (*flat, *(nested or {}).items()):
+        for given_name, given in (*flat, *nested.items()):
             name = profile.spelled(attributes.checked_name(given_name), self._names)
             value = _value(name, given)
             if name == "year":
@@ -137,6 +145,9 @@ class _Describer:
         if name not in self._kinds:
             if len(self._kinds) >= MAX_NAMES:
                 raise InputError(f"A graph has at most {MAX_NAMES} attributes.", "attributes")
+            # JSON has no dates, so a time arrives as text, and mostly with a zone.
+            if isinstance(value, str) and _ISO_TIME.match(value):
+                value = _value(name, checks.as_datetime(value) or value)
             self._kinds[name], self._names[name_key(name)] = kind_of_value(value), name
         return _as_kind(name, value, self._kinds[name])
 
@@ -150,19 +161,21 @@ class _Describer:
 
 
 def _value(name: str, given: object) -> Value:
-    """Blank text, an empty list and NaN, which data frames use for a gap, are no value."""
+    """Blank text, an empty list and a data frame's gap are no value."""
+    if checks.is_blank(given):
+        return None
     if isinstance(given, bool | np.bool_):
         return bool(given)
-    if isinstance(given, Integral) and abs(int(given)) > _EXACT_IN_A_FLOAT:
+    if isinstance(given, Integral) and abs(int(given)) > checks.EXACT_IN_A_FLOAT:
         return checks.text(str(given), name)
     if isinstance(given, Real | Decimal) and not math.isinf(given):
         return None if math.isnan(given) else float(given) + 0.0
     if isinstance(given, datetime) and (moment := checks.as_datetime(given)):
         return moment.replace(tzinfo=None).isoformat(timespec="seconds")
     if isinstance(given, date):
-        return given.isoformat() if given == given else None
-    if given is None or isinstance(given, str):
-        return checks.text(given, name).strip() if given and given.strip() else None
+        return given.isoformat()
+    if isinstance(given, str):
+        return checks.text(given, name).strip()
     if isinstance(given, Iterable) and not isinstance(given, Mapping | bytes):
         texts = checks.several(checks.at_most(given, MAX_LINKS, name), name)
         texts = sorted(texts) if isinstance(given, set | frozenset) else texts

@@ -1,16 +1,16 @@
 """Callers' ratings and events, checked against the graph and turned into changes."""
 
-import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from reelgraph.domain import checks, events
 from reelgraph.domain.changes import Change, Configure, Forget, PutItem, Rate, Record
+from reelgraph.domain.checks import is_blank
 from reelgraph.domain.errors import InputError, NotFoundError
 from reelgraph.domain.records import FIVE_STARS, Scale, as_id
 from reelgraph.domain.scales import settled_scale
@@ -28,13 +28,13 @@ Stored = Callable[[str], list[Record]]
 def rate(snapshot: Snapshot, rows: Sequence[Any], stored: Stored) -> list[Change]:
     """Rows of a user, an item, a rating and perhaps a time. No rating is a plain interaction."""
 
-    def read(scale: Scale | None, row: object) -> Rate | Record:
+    def read(scale: Scale | None, row: object) -> list[Rate | Record]:
         if isinstance(row, str) or not isinstance(row, Sequence) or len(row) not in (3, 4):
             raise InputError(f"Expected (user, item, rating), not {row!r}.", "ratings")
         user, item, rating, when = (*row, None)[:4]
         snapshot.item_index(item := as_id(item, "item"))
         event = events.INTERACTION if rating is None else events.RATING
-        return _feedback(scale, user, item, event, rating, when)
+        return [_feedback(scale, user, item, event, rating, when)]
 
     feedback, settings = _with_scale(snapshot, rows, read)
     plain = sum(isinstance(each, Record) for each in feedback)
@@ -95,7 +95,7 @@ def set_event_type(event: object, reading: object) -> Configure:
 def check_takes_interactions(snapshot: Snapshot) -> None:
     """Where everything has a rating, a missing one was most likely forgotten.
 
-    One star does not show that: it may be a shop's first event.
+    A graph with a single rating is let through: that may be a shop's first event.
     """
     ratings = snapshot.ratings
     if snapshot.settings.scale and not np.isnan(ratings.levels).any() and ratings.count != 1:
@@ -112,18 +112,21 @@ def event_value(given: object) -> float | None:
     return value + 0.0
 
 
-def is_blank(given: object) -> bool:
-    """Data frames have NaN for a gap."""
-    if isinstance(given, str):
-        return not given.strip()
-    return given is None or (isinstance(given, float) and math.isnan(given))
+def is_rated_event(row: Mapping[str, Any]) -> bool:
+    """Whether a row is both an event and a rating, such as a purchase with a `rating`."""
+    has_both = not any(is_blank(row.get(name)) for name in ("rating", "event", "user"))
+    return has_both and not events.is_rating(events.event_type(row["event"]))
 
 
-def _read_event(scale: Scale | None, row: object) -> Rate | Record | None:
+def _read_event(scale: Scale | None, row: object) -> list[Rate | Record]:
+    """What a row holds. One with no user holds nothing."""
+    rating, is_both = None, False
+    if "item" in getattr(row, "_fields", ()):
+        row = cast(Record, row)._asdict()
     if isinstance(row, (dict, Mapping)):
         if "rating" in row:
+            is_both = is_rated_event(row)
             rating, row = row["rating"], {name: row[name] for name in row if name != "rating"}
-            row |= {} if is_blank(rating) else {"event": events.RATING, "value": rating}
         checks.known(row, EVENT_FIELDS, "An event")
         row = [*map(row.get, EVENT_FIELDS)]
     elif (
@@ -136,9 +139,13 @@ def _read_event(scale: Scale | None, row: object) -> Rate | Record | None:
         )
     user, item, *rest = row
     if is_blank(user):
-        return None
+        return []
     given = [None if each is None or is_blank(each) else each for each in rest]
-    return _feedback(scale, user, item, *given)
+    if is_blank(rating):
+        return [_feedback(scale, user, item, *given)]
+    _, _, when, *_ = given
+    rated = _feedback(scale, user, item, events.RATING, rating, when)
+    return [_feedback(scale, user, item, *given), rated] if is_both else [rated]
 
 
 def _feedback(
@@ -168,11 +175,11 @@ def _feedback(
 def _with_scale(
     snapshot: Snapshot,
     rows: Sequence[Any],
-    read: Callable[[Scale | None, object], Rate | Record | None],
+    read: Callable[[Scale | None, object], list[Rate | Record]],
 ) -> tuple[list[Rate | Record], list[Configure]]:
     """The checked rows, and the graph's scale if their ratings are the ones that settle it."""
     scale = snapshot.settings.scale
-    feedback = [each for each in checks.each_row(rows, partial(read, scale)) if each]
+    feedback = [each for own in checks.each_row(rows, partial(read, scale)) for each in own]
     values = [each.rating for each in feedback if isinstance(each, Rate)]
     if scale or not values:
         return feedback, []
@@ -190,30 +197,32 @@ def _dated(
 ) -> list[Rate | Record]:
     """Date the events that have no time, and leave out those that only repeat the last ones.
 
-    Within one second, a user's events with an item get later seconds, so that their order is kept.
+    Events of one user and item that arrive in the same second are dated a second apart, so that
+    their order is kept.
     """
-    undated: dict[tuple[str, str], dict[Record, None]] = defaultdict(dict)
+    undated: dict[tuple[str, str], list[Record]] = defaultdict(list)
     dated = []
     for each in feedback:
-        if isinstance(each, Record) and each.timestamp is None:
-            undated[each.user, each.item][each] = None
-        else:
+        if not isinstance(each, Record) or each.timestamp is not None:
             dated.append(each)
+        # Only equal neighbours are one event: "add, remove, add" must end with the item added.
+        elif (own := undated[each.user, each.item])[-1:] != [each]:
+            own.append(each)
     now = int(time.time())
     for (user, item), own in undated.items():
-        last = _events_since(snapshot, user, item, now - resend)
-        if not _is_repeat(snapshot, [*own], last[-len(own) :], stored):
+        last = _events_between(snapshot, user, item, now - resend, now + RESEND_SECONDS)
+        if not _is_repeat(snapshot, own, last[-len(own) :], stored):
             first = max([now, *(last["time"][-1:] + 1).tolist()])
             times = (min(first + place, now + RESEND_SECONDS) for place in range(len(own)))
             dated += [each._replace(timestamp=at) for each, at in zip(own, times, strict=True)]
     return dated
 
 
-def _events_since(snapshot: Snapshot, user: str, item: str, since: int) -> Any:
+def _events_between(snapshot: Snapshot, user: str, item: str, first: int, last: int) -> Any:
     found = snapshot.ratings.events_with(
         snapshot.users.find(user), snapshot.catalogue.ids.find(item)
     )
-    return found[found["time"] >= since] if len(found) else found
+    return found[(found["time"] >= first) & (found["time"] <= last)] if len(found) else found
 
 
 def _is_repeat(snapshot: Snapshot, given: list[Record], last: Any, stored: Stored) -> bool:

@@ -35,24 +35,27 @@ def of_ratings(snapshot: Snapshot, ratings: object) -> History:
 
 def of_history(snapshot: Snapshot, history: object, unknown: list[str]) -> History:
     """Ids or mappings, oldest first. The ids that no item has are added to `unknown`."""
-    if isinstance(history, str | bytes | Mapping) or not isinstance(history, Iterable):
+    is_list = isinstance(history, Iterable) and not isinstance(history, str | bytes | Mapping)
+    if not (is_list or checks.is_table(history)):
         raise InputError("`history` must be a list of item ids or mappings.", "history")
 
     def read(entry: object) -> Edit | None:
         entry = entry._asdict() if hasattr(entry, "_asdict") else entry
-        fields = entry if isinstance(entry, Mapping) else {"item": entry}
-        checks.known(fields, _FIELDS, "An entry of `history`")
+        given = entry if isinstance(entry, Mapping) else {"item": entry}
+        checks.known(given, _FIELDS, "An entry of `history`")
+        fields = {name: each for name, each in given.items() if not checks.is_blank(each)}
+        item = as_id(given.get("item"), "item")
         event, value = events.event_type(fields.get("event")), event_value(fields.get("value"))
         rating = fields.get("rating", value if events.is_rating(event) else None)
         rating, when = checks.rating(rating, _scale(snapshot)), fields.get("timestamp")
-        index = snapshot.catalogue.ids.find(item := as_id(fields.get("item"), "item"))
+        index = snapshot.catalogue.ids.find(item)
         if index is None:
             unknown.append(item)
             return None
         edit = _edit(snapshot, index, event, value, rating)
         return edit if when is None else edit._replace(time=checks.timestamp(when))
 
-    entries = checks.at_most(history, MAX_HISTORY, "history")
+    entries = checks.rows_of(history, MAX_HISTORY, "history")
     edits = [edit for edit in checks.each_row(entries, read) if edit]
     times = _in_order([edit.time for edit in edits])
     # Of two ratings of an item the later counts.

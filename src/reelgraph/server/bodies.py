@@ -92,7 +92,7 @@ class EventRow(TypedDict):
     value: NotRequired[float | None]
     """An amount, such as a quantity. For the type `rating`, the rating."""
     rating: NotRequired[float | None]
-    """In place of `event` and `value`."""
+    """In place of `event` and `value`. Beside another type of event, both are stored."""
     timestamp: NotRequired[Timestamp]
     session: NotRequired[OptionalId]
     id: NotRequired[OptionalId]

@@ -4,9 +4,10 @@ from typing import Annotated, NamedTuple
 
 from fastapi import Query
 
+from reelgraph.domain.checks import is_blank
 from reelgraph.domain.records import Event
 from reelgraph.domain.results import Results
-from reelgraph.ingest.edits import is_blank
+from reelgraph.ingest.edits import is_rated_event
 from reelgraph.server import bodies as b
 from reelgraph.server import parameters as p
 from reelgraph.server.routing import Graph, ItemId, UserId, WritableGraph, router
@@ -30,7 +31,8 @@ def record_many(graph: WritableGraph, body: b.NewEvents) -> Recorded:
     """
     stored = graph.record_many(body.events)
     without_user = sum(is_blank(row.get("user")) for row in body.events)
-    return Recorded(stored, len(body.events) - stored - without_user, without_user)
+    given = len(body.events) + sum(is_rated_event(row) for row in body.events if "rating" in row)
+    return Recorded(stored, given - stored - without_user, without_user)
 
 
 @routes.get("/users/{user}/events")
