@@ -181,7 +181,8 @@ def test_a_batch_without_times_is_safe_to_send_again(shop, monkeypatch):
     assert shop.record_many(batch) == 3
     clock[0] += 30
     assert shop.record_many(batch) == 0
-    assert shop.record_many([("ann", "a1", "purchase", 2, None, "order-2")]) == 1
+    other_order = [("ann", "a1", "purchase", 2, None, "order-2")]
+    assert (shop.record_many(other_order), shop.record_many(other_order)) == (1, 0)
     assert shop.record("bo", "a2")
     clock[0] += 100
     assert shop.record_many(batch) == 3

@@ -320,7 +320,7 @@ class Recommender:
 
         Returns how many took effect. As in an import, a row older than the stored rating does not.
         """
-        return self._feed(edits.rate(self._live.current(), list(ratings), self._live.store.events))
+        return self._feed(edits.rate(self._live.current(), list(ratings)))
 
     def rate_file(
         self,
@@ -387,17 +387,16 @@ class Recommender:
         Adds the user and the item if they are new. `value` is an amount, and `session` a visit or
         an order. Returns False if there is no user, or an equal event or one with this `id` exists.
         """
-        row, live = (user, item, event, value, timestamp, session, id), self._live
-        return bool(self._feed(edits.record(live.current(), [row], live.store.events, 0)))
+        row = user, item, event, value, timestamp, session, id
+        return bool(self._feed(edits.record(self._live.current(), [row], resend=0)))
 
     def record_many(self, rows: Any) -> int:
         """Store events, all or none, and return how many were new. It is safe to send them again.
 
         `rows` are mappings or tuples with the arguments of `record`, or a data frame.
         """
-        rows, live = checks.rows_of(rows, edits.MAX_ROWS, "events"), self._live
-        changes = edits.record(live.current(), rows, live.store.events, edits.RESEND_SECONDS)
-        return self._feed(changes)
+        rows = checks.rows_of(rows, edits.MAX_ROWS, "events")
+        return self._feed(edits.record(self._live.current(), rows, edits.RESEND_SECONDS))
 
     def events(self, user: Id, n: int | None = None, *, offset: int = 0) -> Results[Event]:
         """All that a user did, ratings included, newest first."""

@@ -22,10 +22,8 @@ MAX_ROWS = 100_000
 # A batch of events that has no times or ids may be sent again for this long, and changes nothing.
 RESEND_SECONDS = 60
 
-Stored = Callable[[str], list[Record]]
 
-
-def rate(snapshot: Snapshot, rows: Sequence[Any], stored: Stored) -> list[Change]:
+def rate(snapshot: Snapshot, rows: Sequence[Any]) -> list[Change]:
     """Rows of a user, an item, a rating and perhaps a time. No rating is a plain interaction."""
 
     def read(scale: Scale | None, row: object) -> list[Rate | Record]:
@@ -41,10 +39,10 @@ def rate(snapshot: Snapshot, rows: Sequence[Any], stored: Stored) -> list[Change
     # Several rows that all lack a rating are a log, as they would be in an import.
     if plain and (plain < len(feedback) or plain == 1):
         check_takes_interactions(snapshot)
-    return [*_dated(snapshot, feedback, stored, 0), *settings]
+    return [*_dated(snapshot, feedback, 0), *settings]
 
 
-def record(snapshot: Snapshot, rows: Sequence[Any], stored: Stored, resend: int) -> list[Change]:
+def record(snapshot: Snapshot, rows: Sequence[Any], resend: int) -> list[Change]:
     """Events, after the items that they are the first to name. Rows with no user are left out.
 
     For `resend` seconds, events without a time or an id that repeat the last ones are left out too.
@@ -52,7 +50,7 @@ def record(snapshot: Snapshot, rows: Sequence[Any], stored: Stored, resend: int)
     feedback, settings = _with_scale(snapshot, rows, _read_event)
     find = snapshot.catalogue.ids.find
     new = dict.fromkeys(each.item for each in feedback if find(each.item) is None)
-    return [*map(PutItem, new), *_dated(snapshot, feedback, stored, resend), *settings]
+    return [*map(PutItem, new), *_dated(snapshot, feedback, resend), *settings]
 
 
 def unrate(snapshot: Snapshot, history: History, user: str, item: str) -> list[Change]:
@@ -192,9 +190,7 @@ def _with_scale(
     return feedback, [Configure("scale", scale)]
 
 
-def _dated(
-    snapshot: Snapshot, feedback: list[Rate | Record], stored: Stored, resend: int
-) -> list[Rate | Record]:
+def _dated(snapshot: Snapshot, feedback: list[Rate | Record], resend: int) -> list[Rate | Record]:
     """Date the events that have no time, and leave out those that only repeat the last ones.
 
     Events of one user and item that arrive in the same second are dated a second apart, so that
@@ -211,10 +207,14 @@ def _dated(
     now = int(time.time())
     for (user, item), own in undated.items():
         last = _events_between(snapshot, user, item, now - resend, now + RESEND_SECONDS)
-        if not _is_repeat(snapshot, own, last[-len(own) :], stored):
-            first = max([now, *(last["time"][-1:] + 1).tolist()])
-            times = (min(first + place, now + RESEND_SECONDS) for place in range(len(own)))
-            dated += [each._replace(timestamp=at) for each, at in zip(own, times, strict=True)]
+        times = last["time"][-len(own) :].tolist()
+        if not _is_repeat(snapshot, own, last[-len(own) :]):
+            first = max([now, *(at + 1 for at in times[-1:])])
+            times = [min(first + place, now + RESEND_SECONDS) for place in range(len(own))]
+        elif not any(each.session for each in own):
+            continue
+        # Only the store knows the sessions. Given the earlier times, it skips those that are equal.
+        dated += [each._replace(timestamp=at) for each, at in zip(own, times, strict=True)]
     return dated
 
 
@@ -225,19 +225,13 @@ def _events_between(snapshot: Snapshot, user: str, item: str, first: int, last: 
     return found[(found["time"] >= first) & (found["time"] <= last)] if len(found) else found
 
 
-def _is_repeat(snapshot: Snapshot, given: list[Record], last: Any, stored: Stored) -> bool:
+def _is_repeat(snapshot: Snapshot, given: list[Record], last: Any) -> bool:
+    """Whether the given events have the types and values of the last ones, and no ids."""
     if len(last) < len(given) or any(each.id for each in given):
         return False
     types = [snapshot.ratings.types[kind] for kind in last["type"].tolist()]
     values = np.array([each.value for each in given], np.float32)
-    if types != [each.event for each in given] or not np.array_equal(values, last["value"], True):
-        return False
-    if not any(each.session for each in given):
-        return True
-    # Only the store knows the sessions.
-    times = last["time"].tolist()
-    again = (each._replace(timestamp=at) for each, at in zip(given, times, strict=True))
-    return set(again) <= set(stored(given[0].user))
+    return types == [each.event for each in given] and np.array_equal(values, last["value"], True)
 
 
 def _types_held(snapshot: Snapshot, history: History, item: str) -> set[str]:
