@@ -114,6 +114,27 @@ def test_an_item_that_an_event_added_may_be_described_once(graph):
         graph.add_item("jug", "Green jug")
 
 
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("added=2024", "bc"),
+        ("added=2023|2024-05-01T10", "ac"),
+        ("added!=2024-05-01", "ade"),
+        ("added<2024-05-01T10:30", "ab"),
+        ("added<=2024-05", "abc"),
+        ("added>2024", "d"),
+        ("added>=2024-05-01", "bcd"),
+    ],
+)
+def test_dates_are_compared_as_far_as_they_are_written(empty_graph, condition, expected):
+    dates = ["2023-12-31", "2024-05-01", "2024-05-01T10:30:00", "2025-01-01", None]
+    empty_graph.update_items({"item": a, "added": b} for a, b in zip("abcde", dates, strict=True))
+    for _ in ("replayed", "projected"):
+        found = empty_graph.recommend(history=[], among=[*"abcde"], where=condition)
+        assert "".join(sorted(items(found))) == expected
+        empty_graph.refresh()
+
+
 def test_links_serve_likeness_reasons_paths_nodes_and_drawings(graph):
     graph.record("ann", "mug")
     best = graph.recommend("ann", method="content", why=True)[0]

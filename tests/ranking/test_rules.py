@@ -67,6 +67,7 @@ def test_a_condition_keeps_the_items_that_meet_it(graph, where, passing):
         ([5], "must be text"),
         ({"brand": "Acme"}, "list of conditions"),
         (["price<1"] * 51, "at most 50"),
+        (["brand=a" + "|b" * 500] * 2, "at most 1,000 values"),
     ],
 )
 def test_a_bad_condition_is_named(graph, where, cause):

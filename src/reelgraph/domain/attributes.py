@@ -86,6 +86,11 @@ def as_flag(text: str) -> bool | None:
     return True if word in ("true", "yes", "1") else False if word in ("false", "no", "0") else None
 
 
+def date_number(date: str, fill: str = "0") -> float:
+    """The digits of an ISO date or of its start, filled up to the second. They sort by time."""
+    return float(re.sub(r"\D", "", date).ljust(len("YYYYMMDDhhmmss"), fill))
+
+
 def should_link(name: str, distinct: Iterable[str], count: int, is_list: bool) -> bool:
     """Whether a new attribute becomes a relation. `count` items have these `distinct` texts."""
     texts = list(distinct)

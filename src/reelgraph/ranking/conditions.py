@@ -6,20 +6,21 @@ A condition is only ever compared with a snapshot's arrays, so no part of it rea
 import math
 import operator
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from reelgraph.domain import checks
-from reelgraph.domain.attributes import as_flag, find_name
+from reelgraph.domain.attributes import as_flag, date_number, find_name
 from reelgraph.domain.errors import InputError
 from reelgraph.runtime.compiler import Floats, Mask
 from reelgraph.snapshot.catalogue import Catalogue
 from reelgraph.snapshot.columns import Column
 
 MAX_CONDITIONS = 50
+MAX_VALUES = 1_000
 MAX_FACTOR = 1_000
 # How many results a catalogue remembers. A shop asks with the same few rules again and again.
 _REMEMBERED = 64
@@ -55,7 +56,9 @@ def read_conditions(given: object, field: str) -> list[Condition]:
     many = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if isinstance(given, Mapping):
         raise InputError(f"`{field}` is a list of conditions, such as ['price<20'].", field)
-    return [_parse_any(text, field) for text in checks.at_most(many, MAX_CONDITIONS, field)]
+    conditions = [_parse_any(text, field) for text in checks.at_most(many, MAX_CONDITIONS, field)]
+    _check_size(conditions, field)
+    return conditions
 
 
 def read_boosts(given: object, field: str) -> tuple[tuple[Condition, float], ...]:
@@ -74,6 +77,7 @@ def read_boosts(given: object, field: str) -> tuple[tuple[Condition, float], ...
                 field,
             )
         boosts.append((_parse_any(text, field), factor))
+    _check_size((condition for condition, _ in boosts), field)
     return tuple(boosts)
 
 
@@ -100,6 +104,12 @@ def factors_of(
         return factors, notes
 
     return _remembered(catalogue, boosts, work)
+
+
+def _check_size(conditions: Iterable[Condition], field: str) -> None:
+    """Each value costs a pass over the catalogue."""
+    if sum(len(condition.values) for condition in conditions) > MAX_VALUES:
+        raise InputError(f"The conditions in `{field}` take at most {MAX_VALUES:,} values.", field)
 
 
 def _remembered(catalogue: Catalogue, key: object, work: Callable[[], Found]) -> Found:
@@ -153,7 +163,7 @@ def _meeting(catalogue: Catalogue, condition: Condition) -> Noted:
         test = _number_test(condition, name, column.kind == "flag")
         passes = column.numbers_where(test, count)
     elif column and column.kind == "date":
-        passes = column.texts_where(_date_test(condition, name), count)
+        passes = column.numbers_where(_date_test(condition, name), count)
     elif condition.operator in _ORDERS:
         raise condition.error(f"{name} holds text, which only = and != can compare.")
     else:
@@ -166,16 +176,12 @@ def _meeting(catalogue: Catalogue, condition: Condition) -> Noted:
 
 def _having(catalogue: Catalogue, name: str, column: Column | None, text: str) -> Mask:
     if column:
-        return column.texts_where(partial(_only, text.casefold()), len(catalogue.ids))
+        return column.items_with(text, len(catalogue.ids))
     if name != "title":
         return catalogue.links.items_with(catalogue.links.find([name], text, every=True))
     having = np.zeros(len(catalogue.ids), np.bool_)
     having[catalogue.titles.find_folded(text)] = True
     return having
-
-
-def _only(text: str, texts: Collection[str]) -> list[str]:
-    return [text] if text in texts else []
 
 
 def _number_test(
@@ -195,15 +201,17 @@ def _number_test(
     return lambda values: np.isin(values, numbers)
 
 
-def _date_test(condition: Condition, name: str) -> Callable[[Collection[str]], list[str]]:
+def _date_test(condition: Condition, name: str) -> Callable[[Floats], Mask]:
     """Dates are compared as far as the condition spells them out, so 2024 is that whole year."""
     starts = [value.upper().replace(" ", "T").removesuffix("Z") for value in condition.values]
     for value, start in zip(condition.values, starts, strict=True):
         if not _START_OF_DATE.fullmatch(start):
             raise condition.error(f"{name} holds dates such as 2024-05-31, and {value!r} is none.")
-    compare = _ORDERS.get(condition.operator, operator.eq)
-    return lambda dates: [
-        date
-        for date in dates
-        if any(compare(f"{date.upper()}T00:00:00"[: len(start)], start) for start in starts)
-    ]
+    spans = [(date_number(start), date_number(start, "9")) for start in starts]
+    if order := _ORDERS.get(condition.operator):
+        first, last = spans[0]
+        bound = first if condition.operator in ("<", ">=") else last
+        return lambda dates: np.asarray(order(dates, bound))
+    return lambda dates: reduce(
+        operator.or_, ((first <= dates) & (dates <= last) for first, last in spans)
+    )

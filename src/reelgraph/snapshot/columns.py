@@ -1,13 +1,13 @@
 """An attribute that is no relation: a number, flag, date or text for some of the items."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from reelgraph.domain.attributes import ISO_DATE, Link, Value
+from reelgraph.domain.attributes import ISO_DATE, Link, Value, date_number
 from reelgraph.runtime.compiler import Floats, Indexes, Mask
 from reelgraph.runtime.forks import cached_property
 from reelgraph.snapshot.texts import Packed, pack
@@ -53,18 +53,19 @@ class Column:
         return len(kept) + sum(value is not None for value in self.edits.values())
 
     def numbers_where(self, test: Callable[[Floats], Mask], item_count: int) -> Mask:
-        """The items whose number passes. The test must fail for NaN."""
+        """The items whose number, or `date_number`, passes. The test must fail for NaN."""
         passes = np.zeros(item_count, np.bool_)
-        passes[self.items[test(self.numbers)]] = True
+        numbers = self.texts.date_numbers if self.kind == "date" else self.numbers
+        passes[self.items[test(numbers)]] = True
         passes[self._edited] = test(self._edited_numbers)
         return passes
 
-    def texts_where(self, pick: Callable[[Collection[str]], Iterable[str]], count: int) -> Mask:
-        """The items with one of the texts that `pick` chooses from those in use, in lower case."""
-        passes, places = np.zeros(count, np.bool_), self.texts.folded_places
-        passes[self.items[[place for text in pick(places) for place in places[text]]]] = True
-        passes[self._edited], edited = False, self._edited_texts
-        passes[[item for text in pick(edited) for item in edited[text]]] = True
+    def items_with(self, text: str, item_count: int) -> Mask:
+        """The items that have this text in any case."""
+        passes, text = np.zeros(item_count, np.bool_), text.casefold()
+        passes[self.items[self.texts.folded_places.get(text, [])]] = True
+        passes[self._edited] = False
+        passes[self._edited_texts.get(text, [])] = True
         return passes
 
     def with_edits(self, edits: Mapping[int, Value]) -> Self:
@@ -78,7 +79,10 @@ class Column:
 
     @cached_property
     def _edited_numbers(self) -> Floats:
-        return np.array([v if isinstance(v, int | float) else np.nan for v in self.edits.values()])
+        values = self.edits.values()
+        if self.kind == "date":
+            return np.array([date_number(v) if isinstance(v, str) else np.nan for v in values])
+        return np.array([v if isinstance(v, int | float) else np.nan for v in values])
 
     @cached_property
     def _edited_texts(self) -> dict[str, list[int]]:

@@ -8,6 +8,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
+from reelgraph.domain.attributes import date_number
 from reelgraph.runtime.compiler import Array, Floats
 from reelgraph.runtime.forks import cached_property
 
@@ -36,6 +37,11 @@ class Packed:
     @cached_property
     def folded_places(self) -> dict[str, list[int]]:
         return _by_folded_text(enumerate(self.texts))
+
+    @cached_property
+    def date_numbers(self) -> Floats:
+        """For texts that are all dates."""
+        return np.array([date_number(text) if text else np.nan for text in self.texts])
 
 
 def _by_folded_text(texts: Iterable[tuple[int, str | None]]) -> dict[str, list[int]]:
