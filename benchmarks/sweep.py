@@ -51,6 +51,16 @@ READS = [
             "--why --method paths": {"why": True, "method": "paths"},
         }.items()
     ),
+    (
+        "predict {user} {item}",
+        lambda g, s: g.predict(s["user"], s["item"]),
+        f"{_USER}/predictions?item={{item}}",
+    ),
+    (
+        "recommend {user} {other}",
+        lambda g, s: g.recommend([s["user"], s["other"]]),
+        "/recommendations?user={user}&user={other}",
+    ),
     ("neighbors {user}", lambda g, s: g.neighbors(s["user"]), f"{_USER}/neighbors"),
     (
         "explain {user} {item}",

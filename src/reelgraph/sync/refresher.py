@@ -191,7 +191,9 @@ class Refresher:
             if since is not None and self._deferred and latest and latest.changes:
                 # Before the refresh, so that no reader lacks them and no import waits for its lock.
                 with without_fork():
-                    self._ready(self.project(self._graph.cache, since)[0].projection)
+                    coming, _ = self.project(self._graph.cache, since)
+                    self.learn(coming)
+                    self._ready(coming.projection)
             if since is not None and not self.refresh(since, wait=False):
                 self.check_soon()
         except UnavailableError:

@@ -7,6 +7,7 @@ uncertain, and `doubts` holds their variances.
 
 import numpy as np
 
+from reelgraph.methods.kernels.intrinsics import prefetch
 from reelgraph.runtime.compiler import Array, Floats, Indexes, kernel
 from reelgraph.snapshot.rows import Rows
 
@@ -16,6 +17,8 @@ NOISE_PRIOR = 8.0
 BEND = 0.05
 # Rows are padded to a multiple of this, since only such loops run wholly on vector instructions.
 _LANES = 16
+# The rows of this many items are fetched ahead.
+_AHEAD = 200
 
 
 @kernel
@@ -69,6 +72,12 @@ def forecast(
 
     That comes from the user's noise, the doubt about their weights, and that about the item.
     """
+    # The rows lie far apart, and would otherwise be waited for one after the other.
+    for own in (rated, items):
+        for item in own[:_AHEAD]:
+            prefetch(doubts[item], 0)
+            for at in range(0, traits.shape[1] + _LANES - 1, _LANES):
+                prefetch(traits[item], at)
     weights, root, noise = solve_user(rated, ratings, traits, doubts, prior, noise)
     # With the items side by side, each step is one long loop.
     across = np.zeros((len(weights), _padded(len(items))), np.float32)
