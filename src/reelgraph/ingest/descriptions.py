@@ -29,7 +29,7 @@ def add_item(
     given: Mapping[str, Any] | None,
     replace: bool,
 ) -> list[Change]:
-    """`described` has the call's own keywords. Other attributes go only if some are `given`."""
+    """`described` has the call's own keywords. `replace` drops attributes only if `given`."""
     item, catalogue = checks.new_id(item, "item"), snapshot.catalogue
     index, says_more = catalogue.ids.find(item), given is not None or described["title"] is not None
     if index is not None and not (replace or (says_more and _has_only_id(catalogue, index))):
@@ -45,7 +45,7 @@ def add_item(
 
 
 def update_items(snapshot: Snapshot, rows: Sequence[Any]) -> list[Change]:
-    """The items, after the settings for any relation that they are the first to have."""
+    """The changes to the items. The settings of any new relations come first."""
     describer = _Describer(snapshot)
     puts = checks.each_row(rows, describer.read)
     settings = describer.settle_relations(puts)
@@ -71,7 +71,7 @@ def set_relation(snapshot: Snapshot, given: str, linked: bool, phrase: str | Non
 
 
 def _has_only_id(catalogue: Catalogue, item: int) -> bool:
-    """An event that comes before the item's description leaves it so."""
+    """Whether nothing describes the item, as when an event has added it."""
     is_titled = catalogue.titles[item] != catalogue.ids[item]
     return not (is_titled or catalogue.years[item] or catalogue.attributes_of(item))
 

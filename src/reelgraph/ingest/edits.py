@@ -43,7 +43,7 @@ def rate(snapshot: Snapshot, rows: Sequence[Any]) -> list[Change]:
 
 
 def record(snapshot: Snapshot, rows: Sequence[Any], resend: int) -> list[Change]:
-    """Events, after the items that they are the first to name. Rows with no user are left out.
+    """The changes that add any new items and then the events. Rows with no user are left out.
 
     For `resend` seconds, events without a time or an id that repeat the last ones are left out too.
     """

@@ -104,11 +104,11 @@ class Ratings:
 
     @property
     def projected_size(self) -> int:
-        """How many ratings and events the projection was made from, or a little under."""
+        """About how many ratings and events the projection was made from."""
         return max(len(self.times), len(self.log.events))
 
     def projected_length(self, user: int) -> int:
-        """The same for one user."""
+        """About how many ratings and events this user had in the projection."""
         (start, stop, *_), bounds = self.projected.by_user, self.log.bounds
         if user >= len(start):
             return 0

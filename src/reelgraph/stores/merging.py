@@ -1,4 +1,4 @@
-"""Which of a dataset's ratings and events are news to a store: `Rate` and `Record` for tables."""
+"""Which of a dataset's ratings and events a store lacks, by the rules of `Rate` and `Record`."""
 
 from functools import partial
 

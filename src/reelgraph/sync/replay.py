@@ -30,7 +30,7 @@ from reelgraph.snapshot.history import EVERY_TYPE, RATING, Edit, reading_codes
 def replay(snapshot: Snapshot, changes: Sequence[Change]) -> Snapshot:
     if not changes:
         return snapshot
-    # A run takes one step, since each step copies what has changed before it.
+    # Changes of one kind are applied together, since each step copies all earlier edits.
     for run in runs(changes):
         match run[0]:
             case Rate() | Record() | Forget():
