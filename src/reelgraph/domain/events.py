@@ -34,7 +34,7 @@ READINGS: Mapping[Reading, str] = {
 # Word stems, as regular expressions.
 _STRONG = (
     "interaction|lik|lov|favou?rit|fav|purchas|buy|bought|ordered|booked|recommend(?!ation|ed \\w)"
-    "|transaction|paid|sold|conversion|thumbs? ?up|up ?vot|check ?in|kauf|achat|compra"
+    "|transaction|paid|conversion|thumbs? ?up|up ?vot|check ?in|kauf|achat|compra"
     "|(order|checkout|booking|payment) complet|complet\\w* (order|checkout|booking|payment)"
 )
 _MEDIUM = (
