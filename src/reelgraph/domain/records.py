@@ -249,7 +249,7 @@ class Reason(NamedTuple):
     text: str
     weight: float | None = None
     rating: float | None = None
-    count: int | None = None
+    count: int | None = None  # type: ignore[assignment]
 
 
 class Explanation(NamedTuple):
