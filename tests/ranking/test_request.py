@@ -41,12 +41,16 @@ def test_every_interface_takes_it_alike(name, db, cli, http):
     value, flag = VALUES[name], f"--{name.replace('_', '-')}"
     values = value if isinstance(value, list) else [value]
     flags = [flag] if value is True else [part for each in values for part in (flag, each)]
+    asked = {"n": 30}
+    # The default list has no warning to hide.
+    if name == "hide_avoided":
+        asked, flags = {"n": 30, "method": "popular"}, [*flags, "--method", "popular"]
     with reelgraph.connect(db) as graph:
-        expected = items(graph.recommend("u0", 30, **{name: value}))
-        assert expected != items(graph.recommend("u0", 30))
+        expected = items(graph.recommend("u0", **asked, **{name: value}))
+        assert expected != items(graph.recommend("u0", **asked))
 
     printed = cli("recommend", "u0", "-n", 30, *flags, "--db", db, "--format", "json").json()
-    served = http.get("/api/users/u0/recommendations", params={"n": 30, name: value}).json()
+    served = http.get("/api/users/u0/recommendations", params={**asked, name: value}).json()
     for_an_item = http.get("/api/items/i1/similar", params={name: value})
 
     assert [each["item"] for each in printed["items"]] == expected

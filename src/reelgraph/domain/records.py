@@ -252,7 +252,7 @@ class Reason(NamedTuple):
     text: str
     weight: float | None = None
     rating: float | None = None
-    count: int | None = None
+    count: int | None = None  # type: ignore[assignment]
     member: str | None = None
 
 
