@@ -171,3 +171,24 @@ def test_among_many_items_only_text_that_repeats_becomes_links(tmp_path):
     with reelgraph.connect(tmp_path / "g.db") as graph:
         graph.update_items(rows)
         assert kinds(graph) == {"maker": "link", "serial": "text"}
+
+
+@pytest.mark.parametrize(
+    "withdraw",
+    [
+        lambda graph: graph.update_items([{"item": "mug", "discount": None}]),
+        lambda graph: graph.add_item("mug", attributes={}, replace=True),
+        lambda graph: graph.import_data(pl.DataFrame({"item": ["mug"], "discount": [""]})),
+    ],
+)
+def test_a_rule_outlives_the_last_value_of_its_attribute(tmp_path, withdraw):
+    with reelgraph.connect(tmp_path / "g.db") as graph:
+        graph.update_items([{"item": "mug", "discount": 10}, {"item": "cup"}])
+        withdraw(graph)
+        graph.refresh()
+        found = graph.recommend(history=[], among=["mug", "cup"], where="discount>5")
+        assert (found, found.note[:40]) == ([], "No item has the attribute discount now. ")
+        graph.update_items([{"item": "cup", "discount": 20}])
+        assert items(graph.recommend(history=[], among=["mug", "cup"], where="discount>5")) == [
+            "cup"
+        ]

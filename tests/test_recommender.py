@@ -129,7 +129,7 @@ def test_a_saved_default_is_used_and_can_be_overridden(graph):
     graph.set_default("paths", threshold=0.5)
 
     assert [(r.item, r.fallback) for r in graph.recommend("ann")] == [("a", False), ("c", False)]
-    assert [r.fallback for r in graph.recommend("ann", threshold=3)] == [False, True]
+    assert [(r.item, r.fallback) for r in graph.recommend("ann", threshold=3)] == [("a", False)]
 
 
 def test_variety_mixes_genres(tmp_path):

@@ -1,7 +1,7 @@
 """A graph's profile: which attributes are relations, and how a sentence speaks of each."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from reelgraph.domain import films
@@ -56,6 +56,17 @@ def kind_of(relation: str) -> str:
 def relation_setting(settings: Settings, name: str, **fields: Any) -> Mapping[str, Any]:
     """The entry of the setting `relations` that gives a relation these fields."""
     return {"many": False, **((settings.relations or {}).get(name) or {}), **fields}
+
+
+def remembered(settings: Settings, names: Iterable[str]) -> dict[str, bool]:
+    """The entries that keep these attributes known, for when their last values are withdrawn.
+
+    A standing rule such as `on_sale=true` must not become an error when the sale ends.
+    """
+    new = (
+        name for name in names if not is_built_in(name) and name not in (settings.relations or {})
+    )
+    return {f"relations.{name}": False for name in sorted(new)}
 
 
 def spelled(name: str, known: Mapping[str, str]) -> str:

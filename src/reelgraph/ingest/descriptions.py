@@ -39,8 +39,11 @@ def add_item(
             "item",
         )
     checks.optional_text(described["title"], "title")
-    changes = update_items(snapshot, [{**described, "item": item, "attributes": given}])
     is_whole = replace and given is not None
+    dropped = (
+        dict.fromkeys(catalogue.attributes_of(index)) if is_whole and index is not None else {}
+    )
+    changes = update_items(snapshot, [{**dropped, **described, "item": item, "attributes": given}])
     return [c._replace(is_whole=is_whole) if isinstance(c, PutItem) else c for c in changes]
 
 
@@ -116,7 +119,7 @@ class _Describer:
             for name, value in put.attributes.items():
                 if value and self._kinds[name] == "text" and name not in self._catalogue.columns:
                     values[name].append(value)
-        entries = {}
+        entries: dict[str, Any] = {}
         for name, own in values.items():
             is_list, known = any(isinstance(each, list) for each in own), self._relations.get(name)
             texts = {each if isinstance(each, str) else each[0].node for each in own}
@@ -128,6 +131,8 @@ class _Describer:
             if is_news:
                 setting = profile.relation_setting(self._settings, name, many=is_list)
                 entries[f"relations.{name}"] = setting
+        withdrawn = {name for put in puts for name, v in put.attributes.items() if v is None}
+        entries |= profile.remembered(self._settings, withdrawn & self._catalogue.columns.keys())
         self._relations = profile.relations_of(self._settings.updated(entries))
         return [Configure(*entry) for entry in entries.items()]
 

@@ -164,6 +164,8 @@ def _meeting(catalogue: Catalogue, condition: Condition) -> Noted:
         passes = column.numbers_where(test, count)
     elif column and column.kind == "date":
         passes = column.numbers_where(_date_test(condition, name), count)
+    elif name in catalogue.withdrawn and not column:
+        passes, notes = np.zeros(count, np.bool_), [f"No item has the attribute {name} now."]
     elif condition.operator in _ORDERS:
         raise condition.error(f"{name} holds text, which only = and != can compare.")
     else:

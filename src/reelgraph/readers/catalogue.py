@@ -206,6 +206,7 @@ class Catalogue:
             gaps = _last_said(self._filling).join(self._stored, on=_ATTRIBUTE, how="anti")
             rows = _last_said([gaps, rows])
         withdrawn = rows.filter(~HAS_VALUE).join(self._stored, on=_ATTRIBUTE, how="semi")
+        self.entries |= profile.remembered(self._settings, withdrawn["name"].unique())
         rows = pl.concat([rows.filter(HAS_VALUE), withdrawn])
         _check_limits(rows, self._stored)
         return rows

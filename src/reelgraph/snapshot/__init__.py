@@ -147,6 +147,7 @@ class Snapshot:
                 )
                 for name, kind in described["columns"].items()
             },
+            withdrawn=frozenset(settings.relations or ()) - links.kind_named.keys(),
         )
         log = EventLog(*(arrays[f"log.{part}"] for part in EventLog._fields))
         ratings = Ratings(

@@ -21,7 +21,7 @@ class Catalogue:
     """An item without a title has its id as one, and year 0 means none.
 
     Hidden and deleted items are not `visible`. An attribute is in `links` if it is a relation, and
-    otherwise in `columns`.
+    otherwise in `columns`. `withdrawn` are the names that were once in use.
     """
 
     ids: Ids
@@ -32,6 +32,7 @@ class Catalogue:
     visible: Mask
     links: Links
     columns: Mapping[str, Column]
+    withdrawn: frozenset[str]
 
     @cached_property
     def memo(self) -> dict[Any, Any]:
@@ -46,7 +47,7 @@ class Catalogue:
             for each in links.relations
             if each in links.in_use or not is_built_in(each.name)
         )
-        return sorted({*linked, *self.columns, "title", "year"})
+        return sorted({*linked, *self.columns, *self.withdrawn, "title", "year"})
 
     def attributes_of(self, item: int) -> dict[str, Value]:
         """As a `PutItem` would give them. Users' tags are not among them."""
@@ -89,6 +90,7 @@ class Catalogue:
             grown(self.visible, len(ids), True) if new else self.visible,
             self.links.with_links(linked, len(ids)),
             self._columns_with(values),
+            self.withdrawn,
         )
 
     def with_visible(self, item: int, visible: bool) -> "Catalogue":
