@@ -37,13 +37,28 @@ def crowd():
 
 
 @pytest.fixture
+def empty_graph(request, tmp_path):
+    on_server = request.node.get_closest_marker("neo4j")
+    address = request.getfixturevalue("neo4j").url if on_server else tmp_path / "empty.db"
+    with reelgraph.connect(address) as graph:
+        yield graph
+
+
+@pytest.fixture
 def graph(empty_graph):
     put(empty_graph, dataset(**crowd()))
     return empty_graph
 
 
+# A method sees only a snapshot, so two of them stand for all on a server.
+ON_A_SERVER = [pytest.param(m, marks=pytest.mark.neo4j, id=f"neo4j-{m}") for m in (None, "pearson")]
+ON_EACH_STORE = pytest.mark.parametrize("method", [None, ON_A_SERVER[0]])
+
+
 # `again` lists what the user has had, so none of this holds for it.
-@pytest.fixture(params=[None, *(name for name in METHODS if name != "again")], ids=str)
+@pytest.fixture(
+    params=[None, *(name for name in METHODS if name != "again"), *ON_A_SERVER], ids=str
+)
 def method(request):
     return request.param
 
@@ -175,14 +190,16 @@ def test_mistakes_are_named(graph, method):
         graph.recommend("u0", method=method, colour="red")
 
 
-def test_rating_again_replaces(graph):
+@ON_EACH_STORE
+def test_rating_again_replaces(graph, method):
     graph.rate("new", "i1", 5)
     graph.rate("new", "i1", 1)
 
     assert [(each.item, each.rating) for each in graph.ratings("new")] == [("i1", 1)]
 
 
-def test_ids_are_text(graph):
+@ON_EACH_STORE
+def test_ids_are_text(graph, method):
     for user, item in ((220, "i1"), ("220", "i2"), ("007", "i3"), ("7", "i4")):
         graph.rate(user, item, 4)
 
