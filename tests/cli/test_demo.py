@@ -16,7 +16,13 @@ def test_the_tour_leaves_nothing_behind_and_ignores_the_environment(cli, tmp_pat
     monkeypatch.setenv("REELGRAPH_DB", str(tmp_path / "real.db"))
     run = cli("demo")
     assert run.code == 0
-    for part in ("synthetic", "correlate", "Alien (1979)", "Because you liked", "You would rate it about"):
+    for part in (
+        "synthetic",
+        "correlate",
+        "Alien (1979)",
+        "Because you liked",
+        "You would rate it about",
+    ):
         assert part in run.out
     assert not list(tmp_path.iterdir())
 

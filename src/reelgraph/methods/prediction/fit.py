@@ -144,8 +144,8 @@ class _Fit:
         """Set the reach of intervals, so that they hold their share of the held-out ratings."""
         model, misses = self._model, [np.empty(0)]
         for user, entries in held.items():
-            own = training.columns_of(user), self.levels[training.values_of(user)]
-            means, deviations = forecast(*own, whole.column[entries], *model.known())
+            rated, ratings = training.columns_of(user), self.levels[training.values_of(user)]
+            means, deviations = forecast(rated, ratings, whole.column[entries], *model.known())
             misses.append(abs(self.levels[whole.value[entries]] - means) / deviations)
         known = np.concatenate(misses)
         if len(known := known[~np.isnan(known)]) >= FEW_HELD:
