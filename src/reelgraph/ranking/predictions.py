@@ -21,9 +21,11 @@ def predict(snapshot: Snapshot, history: History, given: object) -> Results[Pred
         raise InputError("Give the items to predict a rating for.", "items")
     ids, catalogue = listed_ids(given, "items"), snapshot.catalogue
     items: list[Any] = catalogue.ids.find_all(ids)
-    if None in items:
-        raise UnknownItemError(ids[items.index(None)])
-    found = model_of(snapshot).predict(history, np.array(items, np.uint32), snapshot.scale)
+    try:
+        indexes = np.fromiter(items, np.uint32, len(items))
+    except TypeError:
+        raise UnknownItemError(ids[items.index(None)]) from None
+    found = model_of(snapshot).predict(history, indexes, snapshot.scale)
     fields = zip(ids, catalogue.titles.take(items), *found.tolist(), strict=True)
     results = Results(Prediction, map(tuple.__new__, repeat(Prediction), fields))
     results.method, results.table_age = Predicted.name, time.time() - snapshot.projection.made_at

@@ -15,6 +15,8 @@ from reelgraph.snapshot.rows import Rows
 
 # An event that is not a rating. No value is NaN, and no time is NO_TIME.
 EVENT = np.dtype([("item", "<u4"), ("type", "<u2"), ("value", "<f4"), ("time", "<i8")])
+# A rating that is set, or else removed.
+_RATED = np.dtype([("item", "<u4"), ("is_set", "?"), ("value", "<f8"), ("time", "<i8")])
 WEAK, MEDIUM, STRONG, REMOVE, RETURN, DISLIKE, DISMISS, IGNORE = range(len(READINGS))
 
 # The strength of a user's largest amount of weak, medium and strong interest.
@@ -128,27 +130,29 @@ def edit_history(history: History, edits: Sequence[Edit], readings: Array) -> Hi
     )
 
 
-def _with_ratings(history: History, rated: Mapping[int, tuple[float, int] | None]) -> list[Array]:
-    old: tuple[Array, ...] = history[:3]
-    if len(rated) == 1 and (edit := rated[item := next(iter(rated))]):
-        # One new rating is the usual case, and needs no sorting.
-        at = bisect_left(history.items.data, item)
-        rest = at + (at < len(history.items) and history.items.item(at) == item)
-        return [
-            np.concatenate(
-                [column[:at], [value], column[rest:]], dtype=column.dtype, casting="unsafe"
-            )
-            for column, value in zip(old, (item, *edit), strict=True)
-        ]
-    touched = np.array(sorted(rated), np.uint32)
-    kept = touched.searchsorted(history.items) == touched.searchsorted(history.items, "right")
-    added = [(item, *edit) for item, edit in rated.items() if edit]
-    columns = [
-        np.concatenate([column[kept], np.array([row[place] for row in added], column.dtype)])
-        for place, column in enumerate(old)
-    ]
-    order = columns[0].argsort(kind="stable")
-    return [column[order] for column in columns]
+def _with_ratings(
+    history: History, rated: Mapping[int, tuple[float, int] | None]
+) -> tuple[Indexes, Floats, Array]:
+    edits = [(item, bool(edit), *(edit or (0, 0))) for item, edit in sorted(rated.items())]
+    return _merge_ratings(*history[:3], np.array(edits, _RATED))
+
+
+@kernel
+def _merge_ratings(
+    items: Indexes, ratings: Floats, times: Array, edits: Array
+) -> tuple[Indexes, Floats, Array]:
+    size, old, new, count = len(items) + len(edits), 0, 0, 0
+    merged, values, when = np.empty(size, np.uint32), np.empty(size), np.empty(size, np.int64)
+    while old < len(items) or new < len(edits):
+        if new == len(edits) or (old < len(items) and items[old] < edits[new].item):
+            merged[count], values[count], when[count] = items[old], ratings[old], times[old]
+            old, count = old + 1, count + 1
+        else:
+            edit = edits[new]
+            merged[count], values[count], when[count] = edit.item, edit.value, edit.time
+            old += old < len(items) and items[old] == edit.item
+            new, count = new + 1, count + edit.is_set
+    return merged[:count], values[:count], when[:count]
 
 
 def _with_events(events: Array, added: Array) -> Array:

@@ -104,15 +104,17 @@ def forecast(
 
 @kernel
 def intervals(
-    means: Floats,
-    deviations: Floats,
-    mean: float,
-    unit: float,
-    reach: float,
-    low: float,
-    high: float,
+    rated: Indexes,
+    ratings: Floats,
+    items: Indexes,
+    known: tuple[Array, Array, Floats, float],
+    numbers: tuple[float, float, float, float, float],
 ) -> Floats:
-    """From standard units to three rows on the scale: the ratings, and the ends around them."""
+    """`forecast` on the graph's scale, as three rows: the ratings, and the ends around them."""
+    (mean, unit, reach, low, high), standard = numbers, np.empty(len(ratings))
+    for place in range(len(ratings)):
+        standard[place] = (ratings[place] - mean) / unit
+    means, deviations = forecast(rated, standard, items, *known)
     found = np.empty((3, len(means)))
     for place in range(len(means)):
         centre, width = mean + unit * means[place], unit * reach * deviations[place]

@@ -11,7 +11,6 @@ import numpy as np
 from reelgraph.domain.records import Scale
 from reelgraph.methods.content import cosine_values
 from reelgraph.methods.kernels.regressions import (
-    forecast,
     intervals,
     means_of,
     onto_scale,
@@ -62,11 +61,8 @@ class RatingModel(NamedTuple):
 
     def predict(self, history: History, items: Indexes, scale: Scale) -> Floats:
         """Three rows: the ratings, and the lower and upper ends of their intervals."""
-        found = forecast(history.items, self.standardised(history), items, *self.known())
-        return intervals(*found, self.mean, self.unit, self.reach, *scale)
-
-    def standardised(self, history: History) -> Floats:
-        return (history.ratings - self.mean) / self.unit
+        numbers = self.mean, self.unit, self.reach, float(scale.low), float(scale.high)
+        return intervals(history.items, history.ratings, items, self.known(), numbers)
 
     def as_rows(self) -> Rows:
         """A row for each field, since a cache keeps tables."""
@@ -159,7 +155,7 @@ class Rater:
 
     def __init__(self, model: RatingModel, history: History, scale: Scale) -> None:
         self.model, self._items, self._scale = model, history.items, scale
-        self._ratings = model.standardised(history)
+        self._ratings = (history.ratings - model.mean) / model.unit
         self._weights, self._root, _ = solve_user(self._items, self._ratings, *model.known())
 
     def ratings(self, items: Indexes) -> Floats:
