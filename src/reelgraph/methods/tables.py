@@ -1,8 +1,7 @@
 """Methods that spread a history along a learned table of edges from item to item."""
 
-from abc import abstractmethod
 from dataclasses import dataclass, fields
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from reelgraph.domain.records import latest_time
 from reelgraph.methods.base import Method
@@ -16,6 +15,9 @@ from reelgraph.snapshot import Snapshot, TableSpec
 from reelgraph.snapshot.history import History, likings
 from reelgraph.snapshot.rows import NO_ROWS, Rows
 
+# None leaves an option to the fit.
+Number = TypeVar("Number", float, None)
+
 # The options that shape a request and not the table.
 _OF_THE_REQUEST = ("sources", "half_life", "lasting")
 
@@ -28,12 +30,12 @@ def sources_option(default: int) -> int:
     return option(default, "How many of your ratings count", minimum=1, maximum=100_000)
 
 
-def half_life_option(default: float) -> float:
+def half_life_option(default: Number) -> Number:
     text = "A rating counts half once you have made this many newer ones; 0 for no fading"
     return option(default, text, minimum=0, maximum=1_000_000)
 
 
-def lasting_option(default: float) -> float:
+def lasting_option(default: Number) -> Number:
     text = "What a top rating still counts for, however old it is"
     return option(default, text, minimum=0, maximum=100)
 
@@ -47,6 +49,7 @@ class Weighing(NamedTuple):
     row_stop: Indexes
     half_life: float
     lasting: float
+    faint_praise: float
     limit: int
 
     def weigh(self, history: History) -> tuple[Indexes, Floats, float]:
@@ -55,6 +58,9 @@ class Weighing(NamedTuple):
 
     def weigh_each(self, rated: Rows, times: Array, strengths: Array) -> tuple[Rows, Floats]:
         liked = rated._replace(value=likings(rated.value, strengths, *self[:2]))
+        return self.weigh_likings(liked, times)
+
+    def weigh_likings(self, liked: Rows, times: Array) -> tuple[Rows, Floats]:
         return weigh_histories(liked, times, (latest_time(), *self[2:]))
 
 
@@ -119,7 +125,7 @@ class HistoryMethod(Method):
         """With `edges`, only items that have some there are sources."""
         neutral, top = liking_range(snapshot.scale)
         return Weighing(
-            neutral, top, edges.start, edges.stop, self.half_life, self.lasting, self.sources
+            neutral, top, edges.start, edges.stop, self.half_life, self.lasting, 0.0, self.sources
         )
 
 
@@ -131,8 +137,9 @@ class TableMethod(HistoryMethod):
 
     learned = True
 
-    @abstractmethod
-    def learner(self, snapshot: Snapshot) -> Learner: ...
+    def learner(self, snapshot: Snapshot) -> Learner:
+        """How to learn some rows. A method defines this, or else `fit`."""
+        raise NotImplementedError
 
     def fit(self, snapshot: Snapshot) -> Rows:
         return build(self.learner(snapshot), len(snapshot.catalogue.ids), self.top)

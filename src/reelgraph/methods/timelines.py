@@ -29,12 +29,17 @@ def liking_range(scale: Scale) -> tuple[float, float]:
     return scale.from_stars(-5 if scale.counts_amounts else NEUTRAL_STARS), scale.high
 
 
-def learning_weights(snapshot: Snapshot, entries: Array) -> Array:
-    """How much these entries of the rows by user count in a fit. A dislike shows some interest."""
+def likings_of(snapshot: Snapshot, entries: Array) -> Array:
+    """The likings of these entries of the rows by user."""
     matrix, strengths = snapshot.ratings.matrix, snapshot.ratings.log.strengths
     ratings = matrix.levels[matrix.by_user.value[entries]]
     strengths = strengths[entries] if len(strengths) else ratings
-    return np.clip(0.2 + 0.8 * likings(ratings, strengths, *liking_range(snapshot.scale)), 0.05, 1)
+    return likings(ratings, strengths, *liking_range(snapshot.scale))
+
+
+def learning_weights(snapshot: Snapshot, entries: Array) -> Array:
+    """How much these entries count in a table. A dislike still shows some interest."""
+    return np.clip(0.2 + 0.8 * likings_of(snapshot, entries), 0.05, 1)
 
 
 # Sorting is quickest in pieces that fit the processor's cache.

@@ -1,12 +1,11 @@
 """A path count that favours pairs near in time and well liked, and discounts popular items."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
-from reelgraph.methods.kernels.edges import two_steps
+from reelgraph.methods.kernels.edges import Pairing, Timelines, two_steps
 from reelgraph.methods.options import option
 from reelgraph.methods.table_builder import Learner, build, norms, strongest, with_norms
 from reelgraph.methods.tables import TableMethod
@@ -79,39 +78,35 @@ class Walk(TableMethod):
         )
 
     def learner(self, snapshot: Snapshot) -> Learner:
-        walks, raters = self.walks(snapshot), snapshot.ratings.matrix.by_item.lengths()
-        return lambda items, width: levelled(walks(items, width), raters[items])
-
-    def walks(self, snapshot: Snapshot, by_target: Array | float = 1.0) -> Learner:
-        """The edges before their rows are scaled."""
-        raters = snapshot.ratings.matrix.by_item.lengths().astype(np.float64)
-        # One chance meeting must not lift a rare item over those that a large crowd supports.
-        usual_raters = (raters**2).sum() / max(raters.sum(), 1)
-        shrinkage = max(20.0, 3 * np.sqrt(usual_raters))
-        # Sharpening discounts popular items too, since most pairs of steps end at one.
-        discount = self.popularity * (1 - self._sharpening(snapshot)) ** 2
-        lines, distances = timelines(snapshot, active_users(snapshot), True), half_steps(WINDOW)
-        rule = pairing(
-            lines,
-            by_target=by_target * (raters + shrinkage) ** -discount,
-            by_distance=self._nearness(abs(distances)) * np.where(distances < 0, BACKWARDS, 1),
-            by_tie=self._nearness(np.arange(MAX_TIE + 1) * _MEAN_GAP) * (1 + BACKWARDS) / 2,
-            source_power=0.5,
-            reach=REACH,
-            steps=STEPS_PER_ITEM,
-        )
-        return partial(pairs, lines, rule)
+        raters = snapshot.ratings.matrix.by_item.lengths()
+        lines = timelines(snapshot, active_users(snapshot), True)
+        rule = walk_pairing(lines, self.popularity, self.span, WINDOW)
+        return lambda items, width: _levelled(pairs(lines, rule, items, width), raters[items])
 
     def _sharpening(self, snapshot: Snapshot) -> float:
         if self.sharpen is None:
             return 0.0 if is_timed(snapshot) else SHARPEN
         return self.sharpen
 
-    def _nearness(self, distances: Array) -> Array:
-        return 1 / (1 + distances / self.span)
+
+def walk_pairing(lines: Timelines, popularity: float, span: float, window: int) -> Pairing:
+    """What makes the walk's edges, before their rows are scaled."""
+    raters, distances = np.diff(lines.rater_bounds).astype(np.float64), half_steps(window)
+    # One chance meeting must not lift a rare item over those that a large crowd supports.
+    usual_raters = (raters**2).sum() / max(raters.sum(), 1)
+    shrinkage = max(20.0, 3 * np.sqrt(usual_raters))
+    return pairing(
+        lines,
+        by_target=(raters + shrinkage) ** -popularity,
+        by_distance=np.where(distances < 0, BACKWARDS, 1) / (1 + abs(distances) / span),
+        by_tie=(1 + BACKWARDS) / 2 / (1 + np.arange(MAX_TIE + 1) * _MEAN_GAP / span),
+        source_power=0.5,
+        reach=REACH,
+        steps=STEPS_PER_ITEM,
+    )
 
 
-def levelled(rows: Rows, raters: Array) -> Rows:
+def _levelled(rows: Rows, raters: Array) -> Rows:
     """Rows of about one length: less where few raters back them, or where nearly all do."""
     return with_norms(rows, (raters + 0.5) / (raters + 2.5) * (raters + 1.0) ** -0.1)
 

@@ -63,15 +63,9 @@ def pair_rows(
             share = np.float32(step * pairing.by_user[user] * weight[entry] ** pairing.source_power)
             closeness[centre] = pairing.by_tie[min(lines.tied[entry], len(pairing.by_tie) - 1)]
             origin = place[entry] - centre
-            lowest = max(signed(lines.bounds[user]), entry - pairing.reach)
-            highest = min(signed(lines.bounds[user + 1]), entry + pairing.reach + 1)
-            # Stepping outwards beats bisection: the memory is cold, and is about to be read anyway.
-            low, high = entry, entry + 1
-            while low > lowest and place[np.uint64(low - 1)] >= origin:
-                low -= 1
-            while high < highest and place[np.uint64(high)] < origin + len(closeness):
-                high += 1
-            for other in range(np.uint64(low), np.uint64(high)):
+            bounds = signed(lines.bounds[user]), signed(lines.bounds[user + 1])
+            low, high = stretch_around(place, entry, *bounds, pairing.reach, centre)
+            for other in range(low, high):
                 target = item[other]
                 reached[np.uint64(count)] = target
                 count += totals[target] == 0
@@ -82,7 +76,22 @@ def pair_rows(
         for index in range(count):
             found[index] = totals[reached[index]] * pairing.by_target[reached[index]]
             totals[reached[index]] = 0
-        lengths[row] = _keep_strongest(reached[:count], found[:count], columns[row], values[row])
+        lengths[row] = keep_strongest(reached[:count], found[:count], columns[row], values[row])
+
+
+@kernel
+def stretch_around(
+    place: Array, entry: int, first: int, last: int, reach: int, farthest: int
+) -> tuple[np.uint64, np.uint64]:
+    """The entries of `first:last` within `reach` entries and `farthest` places of this one."""
+    lowest, highest = max(first, entry - reach), min(last, entry + reach + 1)
+    # Stepping outwards beats bisection: the memory is cold, and is about to be read anyway.
+    low, high = entry, entry + 1
+    while low > lowest and place[np.uint64(low - 1)] >= place[entry] - farthest:
+        low -= 1
+    while high < highest and place[np.uint64(high)] <= place[entry] + farthest:
+        high += 1
+    return np.uint64(low), np.uint64(high)
 
 
 @kernel
@@ -92,7 +101,7 @@ def strongest_rows(
     """Fill each row of `columns` and `values` with the strongest edges of a compressed row."""
     for row in range(len(lengths)):
         start, stop = bounds[row], bounds[row + 1]
-        lengths[row] = _keep_strongest(
+        lengths[row] = keep_strongest(
             targets[start:stop], found[start:stop], columns[row], values[row]
         )
 
@@ -146,16 +155,6 @@ def new_pairs(
 
 
 @kernel
-def sum_bits(numbers: Array, weights: Floats) -> Array:
-    """For each number, the sum of the weights of the bits that are set in it."""
-    sums = np.zeros(len(numbers), np.float32)
-    for bit, weight in enumerate(weights):
-        for place in range(len(numbers)):
-            sums[place] += np.float32(weight) * np.float32(numbers[place] >> np.uint64(bit) & _ONE)
-    return sums
-
-
-@kernel
 def weigh_sources(
     items: Indexes,
     likings: Floats,
@@ -166,6 +165,7 @@ def weigh_sources(
     row_stop: Indexes,
     half_life: float,
     lasting: float,
+    faint_praise: float,
     limit: int,
 ) -> tuple[Indexes, Floats, float]:
     """The `limit` weightiest of a history's items, their weights, and the norm of the likes.
@@ -195,8 +195,8 @@ def weigh_sources(
             item, liking = items[entry], likings[entry]
             if len(row_start) == 0 or (item < len(row_start) and row_start[item] < row_stop[item]):
                 if liking >= 0:
-                    recent = np.sqrt(liking) * _recency(newer, half_life)
-                    all_weights[entry] = recent + lasting * liking**2
+                    worth = np.sqrt(liking) * (1 + faint_praise * (1 - liking))
+                    all_weights[entry] = worth * _recency(newer, half_life) + lasting * liking**2
                 else:
                     dislike = min(liking / _ONE_STAR, 1.0)
                     all_weights[entry] = -(dislike**2) * _recency(newer_dislikes, half_life)
@@ -220,7 +220,7 @@ def weigh_sources(
 def weigh_histories(
     histories: Rows,
     times: Array,
-    weighing: tuple[int, Indexes, Indexes, float, float, int],
+    weighing: tuple[int, Indexes, Indexes, float, float, float, int],
 ) -> tuple[Rows, Floats]:
     """`weigh_sources` for each row of likings: a row of sources and weights, and its norm."""
     start, stop = np.empty_like(histories.start), np.empty_like(histories.start)
@@ -281,7 +281,7 @@ _HALVING = 2**0.5 - 1
 
 
 @kernel
-def _keep_strongest(targets: Indexes, found: Array, columns: Indexes, values: Array) -> int:
+def keep_strongest(targets: Indexes, found: Array, columns: Indexes, values: Array) -> int:
     strengths = found.view(np.int32)
     bar = _bar(strengths, len(columns))
     count, spare = 0, len(columns) - _count_from(strengths, bar + 1)

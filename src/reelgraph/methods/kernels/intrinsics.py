@@ -24,6 +24,29 @@ def _add_at(_: Any, array: Any, index: Any, values: Any) -> Any:
     return types.none(array, types.uint64, values), emit
 
 
+def _add_product(
+    _: Any, totals: Any, row: Any, table: Any, line: Any, scales: Any, factor: Any
+) -> Any:
+    """In a kernel, `totals[row] += table[line] * scales * factor`, for rows of eight float32."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        lanes, whole = ir.VectorType(ir.FloatType(), 8), ir.IntType(32)
+
+        def place(argument: int, index: Any) -> Any:
+            array = context.make_array(signature.args[argument])
+            data = array(context, builder, arguments[argument]).data
+            return builder.gep(builder.bitcast(data, lanes.as_pointer()), [index])
+
+        one = builder.insert_element(ir.Constant(lanes, ir.Undefined), arguments[5], whole(0))
+        product = builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(whole, 8), None))
+        for source in place(2, arguments[3]), place(4, whole(0)):
+            product = builder.fmul(product, builder.load(source, align=4))
+        total = place(0, arguments[1])
+        builder.store(builder.fadd(builder.load(total, align=4), product), total, align=4)
+
+    return types.none(totals, types.int64, table, types.int64, scales, types.float32), emit
+
+
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
     """In a kernel, start fetching `array[index]` from memory without waiting for it."""
 
@@ -39,4 +62,5 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 add_at: Any = intrinsic(_add_at)
+add_product: Any = intrinsic(_add_product)
 prefetch: Any = intrinsic(_prefetch)

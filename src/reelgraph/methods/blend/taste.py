@@ -1,0 +1,62 @@
+"""The numbers that say how a history and the statistics of pairs become a score."""
+
+from typing import NamedTuple
+
+
+class Taste(NamedTuple):
+    """edge(i, j) = exp(`level`) × the product of some factors, each raised to its power here.
+
+    The defaults are the starting values. `statistics.py` defines the factors.
+    """
+
+    # How my items are weighed: see `weigh_sources`.
+    half_life: float = 4.0
+    lasting: float = 0.25
+    faint_praise: float = 0.0
+
+    # Factors of the pair. All the evidence together: with the regression's objections, and without.
+    support: float = 1.0
+    breadth: float = 0.0
+    source_evidence: float = 0.0
+    # How often j came right after i, soon after it, shortly before it, and anywhere near it.
+    right_after: float = 0.0
+    soon_after: float = 0.0
+    before: float = 0.0
+    together: float = 0.0
+    # The last of these again: with busy users counting less, and with near pairs counting more.
+    together_when_choosy: float = 0.0
+    walk: float = 0.0
+    # Links through third items.
+    two_steps: float = 0.0
+    same_neighbors: float = 0.0
+    regression_for: float = 0.0
+    regression_against: float = 0.0
+    # Attributes. `agreement` is low where few raters back a pair whose groups differ.
+    rare_links: float = 0.0
+    groups: float = 1.0
+    years: float = 1.0
+    agreement: float = 1.0
+    audience_gap: float = 0.0
+
+    # Factors of the source, i.
+    source_raters: float = -0.1
+    source_certainty: float = 1.0
+    source_lateness: float = 0.0
+
+    # Factors of the target, j.
+    raters: float = 0.05
+    centrality: float = 0.0
+    audience: float = 0.0
+    lateness: float = 0.0
+    liking: float = 0.0
+    exposure: float = -0.3
+
+    level: float = -0.9
+
+
+# Where each kind of number lies in a `Taste`.
+_at = Taste._fields.index
+OF_HISTORY = slice(_at("support"))
+OF_PAIR = slice(_at("support"), _at("source_raters"))
+OF_SOURCE = slice(_at("source_raters"), _at("raters"))
+OF_TARGET = slice(_at("raters"), _at("level"))
