@@ -5,11 +5,11 @@ Layers that are slow to import, or that most programs never use, are imported by
 
 import os
 import warnings
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar, cast
 
 from reelgraph.cypher import classic
 from reelgraph.cypher.engine import Engine, QueryResult
@@ -19,6 +19,7 @@ from reelgraph.domain.changes import Change, Configure, DeleteItem, HideItem, Pu
 from reelgraph.domain.errors import AlreadyExistsError, InputError, StoreError
 from reelgraph.domain.limits import Limits
 from reelgraph.domain.records import (
+    Configuration,
     Event,
     Explanation,
     Id,
@@ -50,7 +51,7 @@ from reelgraph.search.links import ItemPath, describe_node, paths_from
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.history import History
 from reelgraph.stores.bolt.address import is_address, read_address, refuse_for_local_file
-from reelgraph.stores.bolt.mapping import MappingSource
+from reelgraph.stores.bolt.mapping import GraphMapping, MappingSource
 from reelgraph.stores.sqlite.store import SqliteStore
 from reelgraph.sync.live import LiveGraph
 from reelgraph.sync.local import LocalGraph
@@ -60,10 +61,11 @@ if TYPE_CHECKING:
     from reelgraph.batch import Batch
     from reelgraph.domain.dataset import Dataset
     from reelgraph.evaluation import Evaluation
-    from reelgraph.ingest.merge import ImportSummary
     from reelgraph.ingest.personal.matches import FileReport
+    from reelgraph.ingest.summary import ImportSummary
     from reelgraph.readers.times import DateOrder
     from reelgraph.search.titles import TitleIndexes, Titles
+    from reelgraph.stores.bolt.store import BoltStore
 
 DEFAULT_DB = "reelgraph.db"
 
@@ -93,8 +95,9 @@ def connect(
     Without `db`, that is `REELGRAPH_DB`, or else `reelgraph.db`. A new file is made by the first
     write; with `create=False` a missing one is an error.
 
-    The other keywords are for a server. `mapping` attaches to a graph with other names: a preset,
-    a TOML file or a dictionary. `dialect` is "neo4j" or "memgraph", and is normally detected.
+    The other keywords are for a server. `mapping` gives the graph's own names, which are otherwise
+    inferred: a preset, a TOML file or a dictionary. `dialect` is "neo4j" or "memgraph", and is
+    normally detected.
 
     `limits` bounds what calls may cost. The service sets it.
     """
@@ -626,7 +629,7 @@ class Recommender:
         item_lists: bool = False,
         matrix: Literal["users", "items"] | None = None,
         zeros: Literal["unrated", "rating"] | None = None,
-        negative: Mapping[str, Collection[str]] | None = None,
+        event_types: Mapping[str, str] | None = None,
         skip_bad_rows: bool = False,
         dry_run: bool = False,
         progress: Callable[[str, float | None], None] | None = None,
@@ -636,8 +639,8 @@ class Recommender:
         A source is a file, folder or zip; a pandas, Polars or Arrow table; the name of a MovieLens
         set to download; or another Reelgraph file or server to copy. `columns` names those that
         headers do not, as in `{"user": "Customer", "item": 2, "rating": None}`. `matrix` says
-        what the rows of a matrix of ratings are, and `zeros` what a rating of 0 means. `negative`
-        names values that mark a dislike or a return, as in `{"action": ["meh"]}`. `progress` is
+        what the rows of a matrix of ratings are, and `zeros` what a rating of 0 means.
+        `event_types` sets how types of event are read, as in `{"retoure": "return"}`. `progress` is
         called with each step and, where known, the share of it that is done.
         """
         from reelgraph.ingest.importer import import_sources
@@ -651,7 +654,7 @@ class Recommender:
             item_lists,
             matrix,
             zeros,
-            negative or {},
+            event_types or {},
             skip_bad_rows,
             progress or Options().progress,
         )
@@ -679,8 +682,10 @@ class Recommender:
         method: Names = None,
         n: int = 10,
         *,
-        split: str | None = None,
+        split: str | Sequence[str] | None = None,
         holdout: float | None = None,
+        cuts: int | None = None,
+        window: float | None = None,
         train: Any = None,
         test: Any = None,
         reading: Mapping[str, Any] | None = None,
@@ -691,24 +696,26 @@ class Recommender:
         on_step: Callable[[str], None] = lambda _: None,
         **options: object,
     ) -> "Evaluation":
-        """How well the top `n` of one or more methods find held-out ratings, beside `popular`.
+        """How well the top `n` of one or more methods find held-out items, beside baselines.
 
-        `split` is `last-10` (or another number), `time` or `random`; the last two hold out a
-        `holdout` share. `train` and `test` take the place of the stored ratings: each is a file, a
-        data frame or a list of them, and `reading` holds keywords of `import_data` for both.
+        `split` is `last-10` (or another number), dates to cut at, `time` or `random`; the last two
+        hold out a `holdout` share. `time` makes that many `cuts`, and `window` days are tested
+        after each. `train` and `test` take the place of the stored data: each is a file, a data
+        frame or a list of them, and `reading` holds keywords of `import_data` for both.
         `sample` tests that many users at most. `tune` first chooses options on a split of the
         training data, and `save` makes its winner the default. Other keywords are method options.
-        Stored ratings never change.
+        Stored ratings and events never change.
         """
-        from reelgraph.evaluation.experiment import MAX_N, choose_split, evaluate
+        from reelgraph.evaluation.experiment import MAX_N, choose_splits, evaluate
 
         if save and not tune:
             raise InputError("`save` stores the winner of tuning, so it needs `tune`.", "save")
         methods, n = checks.several(method, "method"), checks.whole(n, "n", 1, MAX_N)
         seed = checks.whole(seed, "seed", 0, 2**32 - 1)
         sample = None if sample is None else checks.whole(sample, "sample", 2, 2**32 - 1)
-        on_step("Reading and splitting the ratings")
-        held = choose_split(self._live.store.read, split, holdout, train, test, reading, seed)
+        on_step("Reading and splitting the data")
+        cutting = {"split": split, "holdout": holdout, "cuts": cuts, "window": window}
+        held = choose_splits(self._live.store.read, train, test, reading, seed, **cutting)
         found = evaluate(
             held, methods, options, n=n, seed=seed, sample=sample, tune=tune, on_step=on_step
         )
@@ -728,9 +735,43 @@ class Recommender:
         """Whether the database holds the sample's generated ratings."""
         return self._live.current().settings.synthetic
 
+    def settings(self) -> Configuration:
+        """The scale, the default method, how each type of event is read, and what is linked."""
+        return details.describe_settings(self._live.current(), registry.DEFAULT)
+
+    def configure(
+        self,
+        *,
+        scale: str | tuple[float, float] | None = None,
+        method: str | None = None,
+        options: Mapping[str, object] | None = None,
+        event_types: Mapping[str, str | None] | None = None,
+        relations: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        """Do what several of the `set_` calls do, all or none.
+
+        `event_types` has readings by type, and `relations` the keywords of `set_relation` by name.
+        """
+        snapshot = self._live.current()
+        changes = [] if scale is None else [edits.set_scale(snapshot, Scale.of(scale))]
+        changes += [edits.set_event_type(*each) for each in (event_types or {}).items()]
+        for name, given in (relations or {}).items():
+            checks.known(given, ("linked", "phrase"), "A relation")
+            linked, phrase = given.get("linked", True), given.get("phrase")
+            changes.append(descriptions.set_relation(snapshot, name, linked, phrase))
+        if method is not None:
+            changes += _default_method(snapshot, method, options or {})
+        elif options:
+            raise InputError("`options` belong to a method. Name it.", "options")
+        if changes:
+            self._live.write(changes)
+        # A setting that reads the stored data anew must show in the next answer.
+        if self._live.current().is_stale:
+            self._live.refresher.try_refresh()
+
     def set_scale(self, scale: str | tuple[float, float]) -> None:
         """State the lowest and highest rating. Stored ratings must fit; none is converted."""
-        self._live.write([edits.set_scale(self._live.current(), Scale.of(scale))])
+        self.configure(scale=Scale.of(scale))
 
     def set_event_type(self, event: str, reading: str | None) -> None:
         """Say how a type of event is read. None goes back to what its words say.
@@ -738,30 +779,25 @@ class Recommender:
         The readings are weak, medium and strong interest, and remove, return, dislike, dismiss and
         ignore.
         """
-        self._configure([edits.set_event_type(event, reading)])
+        self.configure(event_types={event: reading})
 
     def set_relation(self, name: str, *, linked: bool = True, phrase: str | None = None) -> None:
         """Say whether an attribute's texts are links. A `phrase` for reasons is like "is by {}"."""
-        self._configure([descriptions.set_relation(self._live.current(), name, linked, phrase)])
+        self.configure(relations={name: {"linked": linked, "phrase": phrase}})
 
     def set_default(self, method: str | None, **options: object) -> None:
         """Choose what this database uses when no method is named. None is the built-in default."""
-        snapshot, stated = self._live.current(), None
-        if method is not None:
-            chosen = registry.configure(registry.method_named(method), options)
-            if isinstance(chosen, Avoid):
-                raise InputError(
-                    "avoid lists what not to see, and cannot be the default.", "method"
-                )
-            if spec := chosen.table_spec():
-                snapshot.table(spec)
-            stated = {name: getattr(chosen, name) for name in options}
-        changes = Configure("default_method", method), Configure("default_options", stated)
-        self._live.write(changes)
+        self._live.write(_default_method(self._live.current(), method, options))
 
     def refresh(self) -> None:
         """Learn the item tables anew from all ratings, now, and not when the background would."""
         self._live.refresher.refresh()
+
+    def mapping(self) -> GraphMapping:
+        """How a server's graph is read, as given or as inferred. As text, it is TOML."""
+        if isinstance(self._live, LocalGraph):
+            raise InputError("Only a server has a mapping, and this is a local file.", "db")
+        return cast("BoltStore", self._live.store).sure_mapping()
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy a local database to a new file. Safe while others read and write it."""
@@ -834,12 +870,6 @@ class Recommender:
         applied = self._live.write(changes) if changes else []
         return sum(isinstance(each, Rate | Record) for each in applied)
 
-    def _configure(self, changes: Sequence[Change]) -> None:
-        """Write settings. If they read the stored data anew, the next answer does too."""
-        self._live.write(changes)
-        if self._live.current().is_stale:
-            self._live.refresher.try_refresh()
-
     def _item(self, item: Id) -> tuple[Snapshot, int]:
         snapshot = self._live.current()
         return snapshot, snapshot.item_index(as_id(item, "item"))
@@ -884,6 +914,21 @@ class Recommender:
         from reelgraph.cypher.remote import RemoteEngine
 
         return RemoteEngine(self._live)  # type: ignore[arg-type]
+
+
+def _default_method(
+    snapshot: Snapshot, method: str | None, options: Mapping[str, object]
+) -> list[Configure]:
+    """The changes that make it the default. Its table is fitted first, since that may fail."""
+    stated = None
+    if method is not None:
+        chosen = registry.configure(registry.method_named(method), options)
+        if isinstance(chosen, Avoid):
+            raise InputError("avoid lists what not to see, and cannot be the default.", "method")
+        if spec := chosen.table_spec():
+            snapshot.table(spec)
+        stated = {name: getattr(chosen, name) for name in options}
+    return [Configure("default_method", method), Configure("default_options", stated)]
 
 
 def _noting(results: Results[Listed], unknown: list[str]) -> Results[Listed]:
