@@ -40,6 +40,7 @@ from reelgraph.drawing import Drawing, subjects
 from reelgraph.ingest import descriptions, edits, visits
 from reelgraph.methods import registry
 from reelgraph.methods.base import Configurable, Method
+from reelgraph.methods.blend.fitted import Fitted
 from reelgraph.methods.classic.neighbors import Avoid, NeighborMethod
 from reelgraph.methods.content import Content
 from reelgraph.methods.recent import recent_pairs
@@ -728,7 +729,9 @@ class Recommender:
 
     def stats(self) -> Stats:
         """Counts of what is stored. `people` are those with a credit; `tags` are item-tag pairs."""
-        return details.count_everything(self._live.current(), registry.DEFAULT)
+        found = details.count_everything(self._live.current(), registry.DEFAULT)
+        numbers = self._live.cache.numbers() if found.default_method == registry.DEFAULT else ""
+        return found._replace(learned=Fitted.read(numbers).learned if found.ratings else None)
 
     @property
     def synthetic(self) -> bool:

@@ -16,8 +16,8 @@ from reelgraph.batch.chunks import Job, chunks_of, in_order, rank_chunk
 from reelgraph.domain.errors import InputError, ReelgraphError
 from reelgraph.ranking.rank import Lists
 from reelgraph.runtime.compiler import Array, Indexes
-from reelgraph.snapshot import Arrays, Projection, Snapshot, TableSpec
-from reelgraph.snapshot.rows import Rows, SpareSpace
+from reelgraph.snapshot import Arrays, Projection, Snapshot, Table, TableSpec
+from reelgraph.snapshot.rows import SpareSpace
 from reelgraph.snapshot.texts import Packed
 from reelgraph.version import __version__
 
@@ -64,7 +64,7 @@ class Parcel(NamedTuple):
         return snapshot
 
 
-def _projection_with(arrays: Arrays, tables: dict[str, tuple[TableSpec, Rows]]) -> Projection:
+def _projection_with(arrays: Arrays, tables: dict[str, tuple[TableSpec, Table]]) -> Projection:
     projection = Projection(arrays)
     projection.tables.update(tables)
     return projection

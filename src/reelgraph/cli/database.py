@@ -33,6 +33,8 @@ def stats(graph: Recommender, form: p.Output = Format.TABLE) -> None:
         print_section(["event type", "events", "read as"], types)
         attributes = ([each.name, each.kind, f"{each.items:,}"] for each in found.attributes)
         print_section(["attribute", "kind", "items"], attributes)
+        if found.learned:
+            print(f"\n{found.learned.text}")
 
 
 def _repeated(metavar: str, text: str) -> Any:

@@ -88,6 +88,18 @@ FIVE_STARS = Scale(0.0, 5.0)
 LIKED_ABOVE_STARS = 3.0
 
 
+# Options of `blend` that version 0.1.0 may have saved, and that its fit has replaced.
+_NOW_FITTED = (
+    "popularity",
+    "span",
+    "sharpen",
+    "regression",
+    "regularization",
+    "content",
+    "freshness",
+)
+
+
 class Settings(NamedTuple):
     """What a database knows about its own data.
 
@@ -109,7 +121,10 @@ class Settings(NamedTuple):
             field, is_part, key = name.partition(".")
             if value is not None:
                 fields[field] = {**fields.get(field, {}), key: value} if is_part else value
-        scale = fields.get("scale")
+        scale, options = fields.get("scale"), fields.get("default_options")
+        if options and fields.get("default_method") == "blend":
+            kept = {name: value for name, value in options.items() if name not in _NOW_FITTED}
+            fields["default_options"] = kept or None
         return cls(**{**fields, "scale": Scale(*scale) if scale else None})
 
     def entries(self) -> dict[str, Any]:
@@ -320,8 +335,25 @@ class Attribute(NamedTuple):
     items: int
 
 
+class Learned(NamedTuple):
+    """What the default method's lists come from, as fitted to this graph. `text` says it in words.
+
+    The first three are shares of lists of new items, and add up to 1. `repeats` is the share of a
+    user's own items in a list with `include_rated`.
+    """
+
+    taste: float
+    trend: float
+    content: float
+    repeats: float
+    text: str
+
+
 class Stats(NamedTuple):
-    """`ratings` counts the pairs of a user and an item that they rated or chose."""
+    """`ratings` counts the pairs of a user and an item that they rated or chose.
+
+    `learned` is None while the default method has fitted nothing.
+    """
 
     users: int
     items: int
@@ -336,3 +368,4 @@ class Stats(NamedTuple):
     events: int = 0
     event_types: tuple[EventType, ...] = ()
     attributes: tuple[Attribute, ...] = ()
+    learned: Learned | None = None

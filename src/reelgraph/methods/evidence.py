@@ -11,9 +11,18 @@ from reelgraph.snapshot.rows import Rows
 
 # What a source is, and what its weight means: users have a correlation or a distance, my items
 # have paths or a likeness to the item, features are shared with it, and popularity has no source.
-# Nor have a trend and a repeat, which have a number of days as their weight and a count as value.
+# Taste is a likeness that comes from people who have both items, or from a link that both have.
+# A trend and a repeat have a number of days as their weight, and a count as their value.
 Relation: TypeAlias = Literal[
-    "correlation", "distance", "paths", "likeness", "feature", "popularity", "trend", "repeat"
+    "correlation",
+    "distance",
+    "paths",
+    "likeness",
+    "taste",
+    "feature",
+    "popularity",
+    "trend",
+    "repeat",
 ]
 # Items, in no order, and their scores.
 Candidates: TypeAlias = tuple[Indexes, Floats]
@@ -71,6 +80,10 @@ class Evidence:
     def floor(self) -> float:
         """A score under this is too weak to outrank an item that resembles the user's own."""
         return 0.0
+
+    def follows_trend(self) -> bool:
+        """Whether what is popular just now may fill the list, or only what always was."""
+        return True
 
     def candidates(self, allowed: Mask, wanted: int) -> Candidates:
         """The allowed items that have a score. May omit all but the `wanted` best."""

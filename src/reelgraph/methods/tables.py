@@ -11,7 +11,7 @@ from reelgraph.methods.kernels.edges import weigh_histories, weigh_sources
 from reelgraph.methods.options import option
 from reelgraph.methods.table_builder import Learner, build
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
-from reelgraph.snapshot import Snapshot, TableSpec
+from reelgraph.snapshot import Snapshot, Table, TableSpec
 from reelgraph.snapshot.history import History, likings
 from reelgraph.snapshot.rows import NO_ROWS, Rows
 
@@ -19,7 +19,7 @@ from reelgraph.snapshot.rows import NO_ROWS, Rows
 Number = TypeVar("Number", float, None)
 
 # The options that shape a request and not the table.
-_OF_THE_REQUEST = ("sources", "half_life", "lasting")
+_OF_THE_REQUEST = ("sources", "half_life", "lasting", "trend")
 
 
 def top_option(default: int) -> int:
@@ -144,6 +144,10 @@ class TableMethod(HistoryMethod):
     def fit(self, snapshot: Snapshot) -> Rows:
         return build(self.learner(snapshot), len(snapshot.catalogue.ids), self.top)
 
+    def learn(self, snapshot: Snapshot, numbers: str) -> Table:
+        """A method that fits numbers of its own defines this, and gets those that it last gave."""
+        return Table(self.fit(snapshot))
+
     def table(self, snapshot: Snapshot) -> Rows:
         return snapshot.table(self.table_spec())
 
@@ -162,9 +166,7 @@ class TableMethod(HistoryMethod):
     def table_spec(self) -> TableSpec:
         names = [field.name for field in fields(self) if field.name not in _OF_THE_REQUEST]
         key = " ".join([self.name, *(f"{name}={getattr(self, name)}" for name in names)])
-        return TableSpec(key, self._fit)
+        return TableSpec(key, self._learn)
 
-    def _fit(self, snapshot: Snapshot) -> Rows:
-        if not len(snapshot.catalogue.ids):
-            return NO_ROWS
-        return self.fit(snapshot)
+    def _learn(self, snapshot: Snapshot, numbers: str) -> Table:
+        return self.learn(snapshot, numbers) if len(snapshot.catalogue.ids) else Table(NO_ROWS)

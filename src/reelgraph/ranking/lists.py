@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 from itertools import compress, repeat
+from typing import Any
 
 import numpy as np
 
@@ -79,7 +80,8 @@ def similar(
     # If the table has nothing for this item, a second round compares by content.
     notes = []
     while True:
-        evidence = replace(method, lasting=0.0).evidence(snapshot, fan)
+        alone: Any = {"lasting": 0.0} | ({"trend": 0.0} if isinstance(method, Blend) else {})
+        evidence = replace(method, **alone).evidence(snapshot, fan)
         ranked = rank(snapshot, fan, evidence, request)
         results = records(snapshot, NO_HISTORY, ranked, why)
         has_any = (results and not request.is_complete) or rank(

@@ -5,6 +5,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from reelgraph.methods.base import Method
+from reelgraph.methods.blend.mixed import MixedEvidence
 from reelgraph.methods.content import Content
 from reelgraph.methods.evidence import Candidates, Evidence, Part
 from reelgraph.methods.kernels.scores import PRECISION, best, best_for_each, clear, raise_to
@@ -12,16 +13,15 @@ from reelgraph.methods.tables import TableEvidence
 from reelgraph.methods.trending import Trending
 from reelgraph.ranking.conditions import factors_of
 from reelgraph.ranking.request import Request
+from reelgraph.ranking.variety import VARIETY_POOL, varied
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.history import NO_HISTORY, History
-from reelgraph.snapshot.links import Links
+from reelgraph.snapshot.history import NO_HISTORY, NO_ITEMS, History
 from reelgraph.snapshot.rows import Rows
 
-# Variety reorders this many of the best items, whatever the page, so that pages never overlap.
-VARIETY_POOL = 100
-# What fills a short list, each with its share of the score.
-_PADDING = ((Content(), 0.98), (Trending(), 0.02))
+# What fills a short list has these shares of the score.
+_BY_CONTENT, _BY_TREND = 0.98, 0.02
+_NO_PRIOR = np.empty((0, 2), np.float32), NO_ITEMS
 
 
 class Ranked(NamedTuple):
@@ -69,10 +69,8 @@ def rank(
             *boosted.candidates(allowed, wanted), ranks, wanted, sign, filled.above
         )
     if request.variety or request.offset:
-        links, page = snapshot.catalogue.links, slice(request.offset, end)
-        order = (
-            _varied(links, items, sign * scores, request.variety)[page] if request.variety else page
-        )
+        page = slice(request.offset, end)
+        order = varied(snapshot, items, request.variety)[page] if request.variety else page
         items, scores = items[order], scores[order]
     return Ranked(items, scores, boosted, is_fallback, notes)
 
@@ -122,31 +120,37 @@ def _rank_together(
 ) -> tuple[Mask, Array, Array]:
     """Run the kernels of `rank` for many at once, since Python for each would hold the GIL.
 
-    That works for plain table evidence of one scoring, under filters that are the same for all.
+    That works for table evidence of one scoring, under filters that are the same for all.
     Returns who got a full list that needs no padding, and those lists.
     """
     full, end = np.zeros(len(evidence), np.bool_), request.offset + request.n
-    ranks, scoring = snapshot.catalogue.ids.ranks, None
-    rows = []
+    ranks, shared, rows = snapshot.catalogue.ids.ranks, None, []
     for row, each in enumerate(evidence):
         if (
-            type(each) is TableEvidence
+            isinstance(each, TableEvidence)
+            and type(each) in (TableEvidence, MixedEvidence)
             and each.history is histories[row]
             and not len(each.history.dismissed)
         ):
-            scoring = scoring or each.scoring
-            rows += [row] * (each.scoring is scoring)
-    is_plain = not (request.variety or request.boost or request.has_personal_filter)
-    if not (scoring and is_plain) or end > len(ranks):
+            shared = shared or each
+            rows += [row] * (each.scoring is shared.scoring)
+    mixing = shared.mixing if isinstance(shared, MixedEvidence) else None
+    has_repeats = request.include_rated and mixing and mixing.mix.again
+    is_plain = not (request.variety or request.boost or request.has_personal_filter or has_repeats)
+    if not (shared and is_plain) or end > len(ranks):
         return full, np.empty(0, np.uint32), np.empty(0)
+    weighing, table, recent, weak_edge = shared.scoring
     items, ratings, times, strengths, *_ = zip(*(histories[row] for row in rows), strict=True)
     lengths = np.fromiter(map(len, items), np.uint32)
     rated = Rows.packed(lengths, np.concatenate(items), np.concatenate(ratings))
-    sources, norms = scoring.weighing.weigh_each(rated, *map(np.concatenate, (times, strengths)))
+    sources, norms = weighing.weigh_each(rated, *map(np.concatenate, (times, strengths)))
+    if mixing and len(mixing.worth):
+        for place, row in enumerate(rows):
+            mixing.apply_worth(histories[row], sources.columns_of(place), sources.values_of(place))
     left_out = rated._replace(stop=rated.start) if request.include_rated else rated
-    allowed = request.allowed(snapshot, NO_HISTORY)
-    floors, tables = scoring.weak_edge * norms, (scoring.table, scoring.recent)
-    found, scores = best_for_each(sources, floors, *tables, left_out, allowed, ranks, end)
+    prior = (mixing.prior.factors, mixing.prior.order) if mixing else _NO_PRIOR
+    rest = left_out, request.allowed(snapshot, NO_HISTORY), ranks, end
+    found, scores = best_for_each(sources, weak_edge * norms, table, recent, *prior, *rest)
     full[rows] = enough = ~np.isnan(scores[:, -1])
     return full, found[enough, request.offset :], scores[enough, request.offset :]
 
@@ -165,7 +169,8 @@ class Padded(Evidence):
         items, own = evidence.candidates(everything, count)
         ceiling = evidence.floor() or own[own > 1 / PRECISION].min(initial=2.0) / 2
         terms, self._scores = [], np.zeros(count)
-        for method, share in _PADDING if pad else _PADDING[:1]:
+        trending = Trending() if evidence.follows_trend() else Trending(half_life=0)
+        for method, share in ((Content(), _BY_CONTENT), (trending, _BY_TREND))[: 1 + pad]:
             term = method.evidence(snapshot, history)
             unscaled = term.by_item(count)
             clear(unscaled, history.items)
@@ -212,32 +217,3 @@ class _Complete(Evidence):
 
     def neighbors_of(self, items: Indexes) -> tuple[Indexes, Mask] | None:
         return self._evidence.neighbors_of(items)
-
-
-def _varied(links: Links, items: Indexes, scores: Floats, variety: float) -> list[int]:
-    """An order that trades each item's score against its likeness to the items before it.
-
-    Likeness is the cosine of their links, with those of broad relations weighing as much as the
-    rest together.
-    """
-    pool = min(len(items), VARIETY_POOL)
-    if pool < 3:
-        return list(range(len(items)))
-    rows = [links.by_item.columns_of(item) for item in items[:pool]]
-    features, columns = np.unique(np.concatenate(rows), return_inverse=True)
-    has = np.zeros((pool, len(features)))
-    has[np.repeat(np.arange(pool), [len(row) for row in rows]), columns] = 1
-    likeness = np.zeros((pool, pool))
-    is_broad = links.is_broad[features]
-    for part in (has[:, is_broad], has[:, ~is_broad]):
-        unit = part / np.sqrt(np.maximum(part.sum(axis=1, keepdims=True), 1))
-        likeness += unit @ unit.T / 2
-    spread = max(scores[0] - scores[pool - 1], 1 / PRECISION)
-    merit = (1 - variety) * (scores[:pool] - scores[pool - 1]) / spread
-    order: list[int] = []
-    nearest = np.zeros(pool)
-    for _ in range(pool):
-        order.append(int(np.round((merit - 2 * variety * nearest) * PRECISION).argmax()))
-        merit[order[-1]] = -np.inf
-        nearest = np.maximum(nearest, likeness[order[-1]])
-    return order + list(range(pool, len(items)))

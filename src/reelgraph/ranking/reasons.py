@@ -8,6 +8,7 @@ import numpy as np
 from reelgraph.domain.records import LIKED_ABOVE_STARS, Explanation, Reason
 from reelgraph.methods.evidence import Evidence, Part
 from reelgraph.methods.kernels.scores import PRECISION
+from reelgraph.ranking.pairs import count_pairs
 from reelgraph.runtime.compiler import Array
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.history import History
@@ -21,6 +22,8 @@ _OWN_KINDS = ("user", "item", "trend", "repeat", "popularity", "remainder")
 _PERIODS = {1: "today", 7: "in the last week", 30: "in the last month", 365: "in the last year"}
 # By the days between two choices.
 _RHYTHMS = {1: "daily", 7: "weekly", 30: "monthly", 365: "yearly"}
+# This many people are weak evidence.
+_FEW_PEOPLE = 2
 # One gap makes no rhythm.
 _LEAST_FOR_RHYTHM = 3
 
@@ -35,15 +38,11 @@ def explain(
 ) -> Explanation:
     """The largest contributions one by one, then a remainder, so that they add up."""
     parts = [part for part in evidence.parts(item) if len(part.sources)]
-    reasons = [
-        _reason(snapshot, history, part, place)
-        for part in parts
-        for place in _largest(snapshot, part)
-    ]
+    reasons = [reason for part in parts for reason in _reasons(snapshot, history, part, item)]
     if len(parts) > 1:
         reasons = sorted(reasons, key=lambda reason: -abs(reason.contribution))[:MAX_REASONS]
     score = float(sum(part.contributions.sum() for part in parts))
-    summary = _summary(snapshot, history, parts, reasons, score)
+    summary = _summary(snapshot, history, item, parts, reasons, score)
     if others := sum(len(part.sources) for part in parts) - len(reasons):
         rest = score - math.fsum(reason.contribution for reason in reasons)
         text = f"{_count(others, 'smaller reason')} together."
@@ -52,11 +51,57 @@ def explain(
     return Explanation(ids[item], titles[item], score, method, summary, tuple(reasons), fallback)
 
 
+def _reasons(snapshot: Snapshot, history: History, part: Part, item: int) -> list[Reason]:
+    places = _largest(snapshot, part)
+    if part.relation != "taste":
+        return [_reason(snapshot, history, part, place) for place in places]
+    sources, weights, _, shares = (column[places] for column in part[1:])
+    ids, titles = snapshot.catalogue.ids, snapshot.catalogue.titles
+    links, listed, reasons = snapshot.catalogue.links, sources.tolist(), []
+    ratings = np.full(len(sources), np.nan)
+    if len(history.items):
+        ratings = history.ratings[history.items.searchsorted(sources)]
+    # Where there are only events, nobody has rated anything.
+    did = "chose" if len(snapshot.ratings.log.events) or not snapshot.rating_scale else "rated"
+    for source, title, weight, share, rating, (both, after), feature in zip(
+        ids.take(listed),
+        titles.take(listed),
+        weights.tolist(),
+        shares.tolist(),
+        [None if math.isnan(rating) else rating for rating in ratings.tolist()],
+        count_pairs(snapshot, item, sources, _NAMED_IN_SUMMARY).tolist(),
+        links.shared(item, sources).tolist(),
+        strict=True,
+    ):
+        is_sequel = after > _FEW_PEOPLE and 2 * after > both
+        count = after if is_sequel else both
+        facts = []
+        if feature >= 0:
+            relation, _, name = links.feature(feature)
+            facts.append(f"this also {_phrase(snapshot, relation, [name])}")
+        if count:
+            only = "only " * (count <= _FEW_PEOPLE and not facts)
+            facts.append(f"{only}{_people(count)} {did} {'this after it' if is_sequel else 'both'}")
+        fact = "; ".join(facts) or "this may go with it"
+        if not len(history.items):
+            text = f"It goes with {title}: {fact}." if facts else f"It may go with {title}."
+        else:
+            against = ", which counts against it" * (share < 0)
+            text = f"{_mine(title, rating, weight)}, and {fact}{against}."
+        reasons.append(Reason("item", source, title, share, text, weight, rating, count))
+    return reasons
+
+
+def _mine(title: str, rating: float | None, weight: float) -> str:
+    chose = "chose" if weight >= 0 else "turned down"
+    return f"You {chose} {title}" if rating is None else f"You rated {title} {rating:g}"
+
+
 def _largest(snapshot: Snapshot, part: Part) -> list[int]:
     sizes = np.abs(np.round(part.contributions * PRECISION))
     # Neighbours come best first. Indexes of items and features depend on the order of writes.
     ties: Array = np.arange(len(sizes))
-    if part.relation in ("paths", "likeness"):
+    if part.relation in ("paths", "likeness", "taste"):
         ties = snapshot.catalogue.ids.ranks[part.sources]
     elif part.relation == "feature":
         features = list(map(snapshot.catalogue.links.feature, part.sources.tolist()))
@@ -77,11 +122,10 @@ def _reason(snapshot: Snapshot, history: History, part: Part, place: int) -> Rea
                 f" rated it {value:g}."
             )
             return Reason("user", user, name, share, text, weight, value)
-        case "paths" | "likeness":
+        case "paths" | "likeness" | "taste":
             item, title = snapshot.catalogue.ids[source], snapshot.catalogue.titles[source]
             rating = _my_rating(history, source)
-            chose = "chose" if weight >= 0 else "turned down"
-            mine = f"You {chose} {title}" if rating is None else f"You rated {title} {rating:g}"
+            mine = _mine(title, rating, weight)
             if part.relation == "paths":
                 text = f"{mine}; {_count(value, 'other fan')} of it also liked this."
             elif rating is None and source not in history.items:
@@ -155,21 +199,31 @@ def _like_others(history: History, share: float) -> str:
 
 
 def _summary(
-    snapshot: Snapshot, history: History, parts: list[Part], reasons: list[Reason], score: float
+    snapshot: Snapshot,
+    history: History,
+    item: int,
+    parts: list[Part],
+    reasons: list[Reason],
+    score: float,
 ) -> str:
     if not reasons:
         return "Nothing in your history leads to it."
     leading = [reason for reason in reasons if reason.contribution * score >= 0] or reasons
-    first = leading[0]
+    # My items speak together, so a trend leads only if it adds more than all of them.
+    of_items = [reason for reason in leading if reason.kind == "item"]
+    taste = sum(part.contributions.sum() for part in parts if part.relation == "taste")
+    first = of_items[0] if of_items and 2 * taste >= score > 0 else leading[0]
+    if taste and 2 * taste < score:
+        first = next((reason for reason in leading if reason.source is None), first)
     if first.kind == "popularity":
         return f"Popular: {first.text}" if first.count != 1 else first.text
     if first.kind in ("trend", "repeat"):
         return first.text
     if first.kind == "user":
-        taste = "opposite" if (first.weight or 0) < 0 else "similar"
+        kind = "opposite" if (first.weight or 0) < 0 else "similar"
         ratings = next(p.values for p in parts if p.relation in ("correlation", "distance"))
         raters = _count(len(ratings), "user")
-        return f"{raters} with {taste} taste gave it {ratings.mean():.2g} on average."
+        return f"{raters} with {kind} taste gave it {ratings.mean():.2g} on average."
     is_link = first.kind not in _OWN_KINDS
     alike = [r for r in leading if r.kind == first.kind or (is_link and r.kind not in _OWN_KINDS)]
     named = alike[:_NAMED_IN_SUMMARY]
@@ -181,10 +235,19 @@ def _summary(
         return f"It {phrases}{_like_others(history, score)}."
     if not len(history.items):
         return first.text
-    return _because(snapshot, alike, score)
+    return _because(snapshot, alike, score, _is_weak(snapshot, item, alike))
 
 
-def _because(snapshot: Snapshot, reasons: list[Reason], score: float) -> str:
+def _is_weak(snapshot: Snapshot, item: int, reasons: list[Reason]) -> bool:
+    """Whether few people, and no link, stand behind each of the reasons that lead."""
+    leading = reasons[:_NAMED_IN_SUMMARY]
+    if any(reason.count is None or reason.count > _FEW_PEOPLE for reason in leading):
+        return False
+    sources = np.array([snapshot.item_index(str(reason.source)) for reason in leading])
+    return bool((snapshot.catalogue.links.shared(item, sources) < 0).all())
+
+
+def _because(snapshot: Snapshot, reasons: list[Reason], score: float, is_weak: bool) -> str:
     """Name the one or two of my items that add most. Liked items go before those only rated."""
     # An item that I disliked adds to the score of one that its fans pass by, and the reverse.
     is_disliked = (reasons[0].weight or 0) < 0
@@ -202,9 +265,8 @@ def _because(snapshot: Snapshot, reasons: list[Reason], score: float) -> str:
         return f"It is {'like' if score < 0 else 'unlike'} {titles}, which you did not like."
     if score < 0:
         return f"Fans of {titles} tend to pass it by."
-    if all(reason.rating is None for reason in named):
-        return f"Because you chose {titles}."
-    return f"Because you {'liked' if liked else 'rated'} {titles}."
+    did = "chose" if all(each.rating is None for each in named) else "liked" if liked else "rated"
+    return f"Because you {did} {titles}{', though the evidence is thin' * is_weak}."
 
 
 def _count(number: float, noun: str) -> str:

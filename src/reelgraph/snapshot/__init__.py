@@ -38,15 +38,23 @@ def rows_in(arrays: Arrays, name: str) -> Rows:
     return Rows(*(arrays[f"{name}.{part}"] for part in Rows._fields))
 
 
+class Table(NamedTuple):
+    """Learned edges from item to item, and any `numbers` that were fitted with them, as text."""
+
+    edges: Rows
+    numbers: str = ""
+
+
 class TableSpec(NamedTuple):
     """How to learn an item table. `key` names the method and all the options that shape it.
 
     `fit` gets the graph as it was projected: ids in text order, rows packed, and `ratings.times`
     and `ratings.log.strengths` in step with `ratings.matrix.by_user`. Newer items get no row.
+    It also gets the numbers of the graph's last table that had any, which outlive a projection.
     """
 
     key: str
-    fit: "Callable[[Snapshot], Rows]"
+    fit: "Callable[[Snapshot, str], Table]"
 
 
 class Projection:
@@ -59,15 +67,15 @@ class Projection:
     def __init__(self, arrays: Arrays, stamp: str = "") -> None:
         self.arrays, self.stamp = arrays, stamp
         self.made_at = float(arrays["made_at"][0])
-        self.tables: dict[str, tuple[TableSpec, Rows]] = {}
+        self.tables: dict[str, tuple[TableSpec, Table]] = {}
         self.memo: dict[Any, Any] = {}
         # Gets a table that is not remembered. A live graph puts its refresher here.
-        self.fetch: Callable[[Projection, TableSpec], Rows] = Projection.fit
+        self.fetch: Callable[[Projection, TableSpec], Table] = Projection.fit
 
-    def fit(self, spec: TableSpec) -> Rows:
-        return self.remember(spec, spec.fit(Snapshot.on(self)))
+    def fit(self, spec: TableSpec) -> Table:
+        return self.remember(spec, spec.fit(Snapshot.on(self), ""))
 
-    def remember(self, spec: TableSpec, table: Rows) -> Rows:
+    def remember(self, spec: TableSpec, table: Table) -> Table:
         """Keeps the first table, which is the default method's, and the newest of the others."""
         first, *others = {**self.tables, spec.key: (spec, table)}.items()
         self.tables = dict([first, *others[1 - MAX_TABLES :]])
@@ -197,5 +205,8 @@ class Snapshot:
         return index
 
     def table(self, spec: TableSpec) -> Rows:
+        return self.learned(spec).edges
+
+    def learned(self, spec: TableSpec) -> Table:
         known = self.projection.tables.get(spec.key)
         return known[1] if known else self.projection.fetch(self.projection, spec)

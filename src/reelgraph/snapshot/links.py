@@ -9,7 +9,7 @@ import numpy as np
 from reelgraph.domain.attributes import Link, Relation
 from reelgraph.domain.errors import InputError
 from reelgraph.domain.films import PERSON
-from reelgraph.runtime.compiler import Array, Indexes, Mask
+from reelgraph.runtime.compiler import Array, Indexes, Mask, kernel
 from reelgraph.runtime.forks import cached_property
 from reelgraph.snapshot.rows import Rows, grown
 from reelgraph.snapshot.texts import Texts
@@ -111,6 +111,11 @@ class Links:
         found = self.find(self.of_kind(relation.kind), node)
         return [index for index in found if self.ids[index] == node]
 
+    def shared(self, item: int, others: Array) -> Array:
+        """For each other item, the rarest narrow feature that it shares with this one, or -1."""
+        rows, sizes = self.by_item[:3], self.by_feature[:2]
+        return _shared(item, others.astype(np.uint32), *rows, *sizes, self.is_broad)
+
     def items_with(self, features: Iterable[int]) -> Mask:
         """The items that have any of these features."""
         having = np.zeros(self.item_count, np.bool_)
@@ -181,3 +186,26 @@ class Links:
         links = np.flatnonzero(self.live).astype(np.uint32)
         links = links[keys[links].argsort(kind="stable")]
         return Rows.packed(np.bincount(rows[links], minlength=row_count), columns[links], links)
+
+
+@kernel
+def _shared(
+    item: int,
+    others: Indexes,
+    start: Indexes,
+    stop: Indexes,
+    features: Indexes,
+    first: Indexes,
+    last: Indexes,
+    is_broad: Mask,
+) -> Array:
+    found, least = np.full(len(others), -1), np.full(len(others), len(start) + 1)
+    for feature in features[start[item] : stop[item]]:
+        if not is_broad[feature]:
+            size = last[feature] - first[feature]
+            for place, other in enumerate(others):
+                if size < least[place]:
+                    for theirs in features[start[other] : stop[other]]:
+                        if theirs == feature:
+                            found[place], least[place] = feature, size
+    return found

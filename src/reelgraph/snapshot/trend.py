@@ -63,7 +63,7 @@ class Changes(NamedTuple):
     people: Array
 
 
-_NO_CHANGES = Changes(NO_ITEMS, np.empty(0, np.int64), np.empty(0, np.int8), np.empty(0, np.int8))
+NO_CHANGES = Changes(NO_ITEMS, np.empty(0, np.int64), np.empty(0, np.int8), np.empty(0, np.int8))
 
 
 def tally_arrays(snapshot: Snapshot) -> Arrays:
@@ -92,8 +92,6 @@ class Trend:
         rest = (arrays[f"trend.{name}"] for name in Tally._fields[4:])
         self.tally = Tally(int(now), half_life, neutral, faded, *rest)
         self._ratings, self._memo = snapshot.ratings, snapshot.projection.memo
-        self.changes = self._catch_up()
-        self.now = max(self.tally.now, int(self.changes.times.max(initial=NO_TIME)))
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Trend":
@@ -101,6 +99,15 @@ class Trend:
             snapshot.memo["trend"] = cls(snapshot)
         trend: Trend = snapshot.memo["trend"]
         return trend
+
+    @cached_property
+    def now(self) -> int:
+        return max(self.tally.now, int(self.changes.times.max(initial=NO_TIME)))
+
+    @cached_property
+    def usual(self) -> Floats:
+        """`faded` at the half-life that was chosen for the graph."""
+        return self.faded(self.tally.half_life)
 
     @cached_property
     def people(self) -> Array:
@@ -141,12 +148,13 @@ class Trend:
             self._memo["faded"] = known
         return known[half_life]
 
-    def _catch_up(self) -> Changes:
-        """Go on from the last snapshot that was counted, by the users who differ from it."""
+    @cached_property
+    def changes(self) -> Changes:
+        """This goes on from the last snapshot that was counted, by the users who differ from it."""
         ratings, neutral = self._ratings, self.tally.neutral
-        last, changes = self._memo.get("trend", (None, _NO_CHANGES))
+        last, changes = self._memo.get("trend", (None, NO_CHANGES))
         if last is None or not last.changed.keys() <= ratings.changed.keys():
-            last, changes = None, _NO_CHANGES
+            last, changes = None, NO_CHANGES
         counted, found = last.changed if last else {}, [changes]
         for user, change in ratings.changed.items():
             if counted.get(user) is not change:

@@ -8,19 +8,29 @@ from pathlib import Path
 from types import ModuleType
 from typing import Generic, TypeVar
 
+import numpy as np
 import xxhash
 
 from reelgraph.runtime.forks import pause_before_others
-from reelgraph.snapshot import MAX_TABLES, Arrays, Projection, Snapshot, TableSpec, flatten, rows_in
-from reelgraph.snapshot.rows import Rows
+from reelgraph.snapshot import (
+    MAX_TABLES,
+    Arrays,
+    Projection,
+    Snapshot,
+    Table,
+    TableSpec,
+    flatten,
+    rows_in,
+)
 from reelgraph.sync import array_file
 from reelgraph.version import __version__
 
 Origin = TypeVar("Origin")
 
-_NOT_DERIVED = ([".lock"], [".erase"])
+_NUMBERS = "fitted.numbers"
+_OF_NO_STAMP = ([".lock"], [".erase"], [".numbers"])
 # Raise the last number when the arrays or a fit change between releases, so that none is reused.
-_CODE_VERSION = f"{__version__}.3"
+_CODE_VERSION = f"{__version__}.4"
 
 
 class Cache(ABC, Generic[Origin]):
@@ -33,6 +43,7 @@ class Cache(ABC, Generic[Origin]):
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._numbers = ""
 
     @abstractmethod
     def find(self, since: float) -> tuple[Projection, Origin] | None:
@@ -46,17 +57,23 @@ class Cache(ABC, Generic[Origin]):
         with self.lock("snapshot"):
             return self.find(since) or self.build()
 
-    def cached_table(self, projection: Projection, spec: TableSpec) -> Rows | None:
+    def cached_table(self, projection: Projection, spec: TableSpec) -> Table | None:
         arrays = array_file.load(*self._table_file(projection, spec))
-        return projection.remember(spec, rows_in(arrays, "table")) if arrays else None
+        return projection.remember(spec, _table_in(arrays)) if arrays else None
 
-    def table(self, projection: Projection, spec: TableSpec) -> Rows:
+    def table(self, projection: Projection, spec: TableSpec) -> Table:
         """Only those who want this very table wait while it is fitted."""
         path, label = self._table_file(projection, spec)
         with self.lock(path.stem):
             if cached := self.cached_table(projection, spec):
                 return cached
-            arrays = flatten("table", spec.fit(Snapshot.on(projection)))
+            known = self.numbers()
+            edges, numbers = spec.fit(Snapshot.on(projection), known)
+            text = {"numbers": np.frombuffer(numbers.encode(), np.uint8)}
+            arrays = flatten("table", edges) | text
+            if numbers and numbers != known:
+                self._numbers = numbers
+                self._write(self.folder / _NUMBERS, _CODE_VERSION, text)
             # Nothing is kept for a projection that is gone: it may hold a user deleted since.
             if projection.stamp in self.stamps():
                 with suppress(OSError):
@@ -64,7 +81,12 @@ class Cache(ABC, Generic[Origin]):
                     tables.sort(key=lambda path: path.stat().st_mtime)
                     self._remove(tables[1 : 2 - 2 * MAX_TABLES])
                 arrays = self._write(path, label, arrays)
-            return projection.remember(spec, rows_in(arrays, "table"))
+            return projection.remember(spec, _table_in(arrays))
+
+    def numbers(self) -> str:
+        """What was last fitted with a table. It describes no user, and outlives projections."""
+        arrays = array_file.load(self.folder / _NUMBERS, _CODE_VERSION)
+        return arrays["numbers"].tobytes().decode() if arrays else self._numbers
 
     def stamps(self) -> list[str]:
         return [path.stem for path in self._files("*.snapshot")]
@@ -79,7 +101,7 @@ class Cache(ABC, Generic[Origin]):
 
     def keep_only(self, is_current: Callable[[str], bool]) -> None:
         """Remove every file whose stamp, its name up to the first dot, is not current."""
-        derived = [path for path in self._files("*") if path.suffixes not in _NOT_DERIVED]
+        derived = [path for path in self._files("*") if path.suffixes not in _OF_NO_STAMP]
         self._remove([path for path in derived if not is_current(path.name.partition(".")[0])])
 
     @contextmanager
@@ -115,6 +137,10 @@ class Cache(ABC, Generic[Origin]):
         for path in paths:
             with suppress(OSError):
                 path.unlink()
+
+
+def _table_in(arrays: Arrays) -> Table:
+    return Table(rows_in(arrays, "table"), arrays["numbers"].tobytes().decode())
 
 
 @cache

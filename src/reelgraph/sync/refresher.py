@@ -19,7 +19,7 @@ from reelgraph.domain.limits import Limits
 from reelgraph.domain.records import Settings
 from reelgraph.runtime.background import Child, Task
 from reelgraph.runtime.forks import without_fork
-from reelgraph.snapshot import Projection, Snapshot, TableSpec
+from reelgraph.snapshot import Projection, Snapshot, Table, TableSpec
 from reelgraph.snapshot.rows import Rows
 from reelgraph.sync.cache import Cache, Origin
 
@@ -209,14 +209,14 @@ class Refresher:
             if spec.key not in snapshot.projection.tables:
                 self._fit(snapshot.projection, spec, self._child)
 
-    def _fetch(self, projection: Projection, spec: TableSpec) -> Rows:
+    def _fetch(self, projection: Projection, spec: TableSpec) -> Table:
         if not self._limits:
             return self._fit(projection, spec, self._child)
         if table := self._graph.cache.cached_table(projection, spec):
             return table
         raise self._queue(projection, spec, self._limits.pending_fits)
 
-    def _fit(self, projection: Projection, spec: TableSpec, child: Child) -> Rows:
+    def _fit(self, projection: Projection, spec: TableSpec, child: Child) -> Table:
         cache = self._graph.cache
         with without_fork():
             if table := cache.cached_table(projection, spec):

@@ -7,6 +7,7 @@ from reelgraph.methods.blend.taste import Taste
 from reelgraph.methods.table_builder import build, strongest
 from reelgraph.methods.tables import TableScoring, Weighing
 from reelgraph.methods.timelines import liking_range
+from reelgraph.runtime.compiler import Mask
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.rows import NO_ROWS, Rows
 
@@ -18,12 +19,19 @@ SURPLUS = 1.5
 WEAK_EDGE = 0.05
 
 
-def taste_table(snapshot: Snapshot, taste: Taste, top: int = TOP) -> Rows:
-    """Each item's `top` strongest edges, from a projected snapshot that has items."""
+def taste_table(
+    snapshot: Snapshot, taste: Taste, top: int = TOP, wanted: Mask | None = None
+) -> Rows:
+    """Each item's `top` strongest edges, from a projected snapshot that has items.
+
+    With `wanted`, the other items get none.
+    """
     statistics = Statistics(snapshot)
 
     def learn(items: range, width: int) -> Rows:
-        rows = statistics.edges(items, statistics.candidates(items, int(width * SURPLUS)), taste)
+        rows = statistics.edges(
+            items, statistics.candidates(items, int(width * SURPLUS), wanted), taste
+        )
         return strongest(np.append(0, rows.stop), rows.column, rows.value, width)
 
     return build(learn, len(snapshot.catalogue.ids), top)

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from reelgraph.methods.kernels.intrinsics import prefetch
-from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask, kernel
+from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask, kernel, signed
 from reelgraph.snapshot.rows import Rows
 
 # Scores that are equal when rounded to this many parts of one are equal. The Cypher files round
@@ -42,17 +42,96 @@ def add_up(
     totals: Floats,
 ) -> tuple[Indexes, Floats]:
     """The allowed items that the sources' edges reach, in no order, each with Σ weight × edge."""
-    capacity = np.uint64(0)
+    items = np.empty(min(_reach(sources, start, stop, column, value), len(allowed)) + 1, np.uint32)
+    count = _accumulate(sources, weights, start, stop, column, value, levels, totals, items, 0)
+    scores, kept = np.empty(len(items)), np.uint64(0)
+    # This writes every item and advances only for some, which leaves no branch to mispredict.
+    for item in items[:count]:
+        items[kept], scores[kept], totals[item] = item, totals[item], np.nan
+        kept += np.uint64(allowed[item])
+    return items[:kept], scores[:kept]
+
+
+@kernel
+def mix_up(
+    sources: Indexes,
+    weights: Floats,
+    start: Indexes,
+    stop: Indexes,
+    column: Indexes,
+    value: Array,
+    recent_start: Indexes,
+    recent_stop: Indexes,
+    recent_column: Indexes,
+    recent_value: Array,
+    factors: Array,
+    order: Indexes,
+    allowed: Mask,
+    wanted: int,
+    totals: Floats,
+) -> tuple[Indexes, Floats]:
+    """`add_up` along two tables, times `factors[j, 0]`, plus Σ positive weights × `factors[j, 1]`.
+
+    Of the items that no edge reaches, only the `wanted` first in `order` are given, with any that
+    tie. `order` runs from the largest second factor down. With no factors, it is the sum alone.
+    """
+    recent = recent_start, recent_stop, recent_column, recent_value
+    reach = _reach(sources, start, stop, column, value) + _reach(sources, *recent)
+    items, pull = np.empty(min(reach, len(allowed)) + 1, np.uint32), 0.0
+    count = _accumulate(sources, weights, start, stop, column, value, None, totals, items, 0)
+    count = _accumulate(sources, weights, *recent, None, totals, items, count)
+    for weight in weights:
+        pull += max(weight, 0.0)
+    length, found, least = 0, 0, 0.5 / PRECISION
+    for item in order:
+        if pull * factors[item, 1] < least:
+            break
+        length += 1
+        found += allowed[item] & (totals[item] != totals[item])
+        if found == wanted:
+            least = max(least, pull * factors[item, 1] - 2 / PRECISION)
+    mixed, scores = np.empty(count + found + 1, np.uint32), np.empty(count + found + 1)
+    kept = np.uint64(0)
+    for item in order[:length]:
+        mixed[kept], scores[kept] = item, pull * factors[item, 1]
+        kept += np.uint64(allowed[item] & (totals[item] != totals[item]))
+    for item in items[:count]:
+        total, totals[item] = totals[item], np.nan
+        mixed[kept] = item
+        scores[kept] = total * factors[item, 0] + pull * factors[item, 1] if len(factors) else total
+        kept += np.uint64(allowed[item])
+    return mixed[:kept], scores[:kept]
+
+
+@kernel
+def _reach(sources: Indexes, start: Indexes, stop: Indexes, column: Indexes, value: Array) -> int:
+    """How many edges the sources have. They are fetched from memory meanwhile."""
+    count = 0
     for source in sources:
         if source < len(start):
-            capacity += stop[source] - start[source]
+            count += signed(stop[source] - start[source])
             # Short rows lie far apart, and would otherwise be waited for one after the other.
             for entry in range(start[source], min(stop[source], start[source] + _AHEAD), _LINE):
                 prefetch(column, entry)
                 prefetch(value, entry)
-    capacity = min(capacity, np.uint64(len(allowed)))
-    items, count = np.empty(int(capacity) + 1, np.uint32), np.uint64(0)
-    # Both loops write every item and advance only for some, which leaves no branch to mispredict.
+    return count
+
+
+@kernel
+def _accumulate(
+    sources: Indexes,
+    weights: Floats,
+    start: Indexes,
+    stop: Indexes,
+    column: Indexes,
+    value: Array,
+    levels: Floats | None,
+    totals: Floats,
+    items: Indexes,
+    known: int,
+) -> int:
+    """Add to `totals`, append newly reached items to the `known` first `items`, and count them."""
+    count, capacity = np.uint64(known), np.uint64(len(items) - 1)
     for place, source in enumerate(sources):
         if source < len(start):
             weight = weights[place]
@@ -63,11 +142,15 @@ def add_up(
                     is_new = totals[item] != totals[item]
                     totals[item] = weight * edge + (0.0 if is_new else totals[item])
                     count = min(count + np.uint64(is_new), capacity)
-    scores, kept = np.empty(len(items)), np.uint64(0)
-    for item in items[:count]:
-        items[kept], scores[kept], totals[item] = item, totals[item], np.nan
-        kept += np.uint64(allowed[item])
-    return items[:kept], scores[:kept]
+    return signed(count)
+
+
+@kernel
+def any_allowed(allowed: Mask, items: Indexes) -> bool:
+    found = False
+    for item in items:
+        found |= allowed[item]
+    return found
 
 
 @kernel
@@ -170,12 +253,14 @@ def best_for_each(
     floors: Floats,
     table: Rows,
     recent: Rows,
+    factors: Array,
+    order: Indexes,
     left_out: Rows,
     allowed: Mask,
     ranks: Floats,
     count: int,
 ) -> tuple[Array, Array]:
-    """`add_up` along both tables, then `best`, for each row of sources. Short lists end in NaN."""
+    """`mix_up`, then `best`, for each row of sources. Short lists end in NaN."""
     items = np.zeros((len(sources.start), count), np.uint32)
     scores, totals = np.full(items.shape, np.nan), np.full(len(allowed), np.nan)
     mine = allowed.copy()
@@ -184,12 +269,9 @@ def best_for_each(
         origins, weights = sources.column[own], sources.value[own]
         rated = left_out.column[left_out.start[row] : left_out.stop[row]]
         clear(mine, rated)
-        start, stop, column, value = table
-        reached, sums = add_up(origins, weights, start, stop, column, value, None, mine, totals)
-        if len(recent.column):
-            start, stop, column, value = recent
-            more = add_up(origins, weights, start, stop, column, value, None, mine, totals)
-            reached, sums = merge(reached, sums, more[0], more[1], totals)
+        reached, sums = mix_up(
+            origins, weights, *table, *recent, factors, order, mine, count, totals
+        )
         reached, sums = best(reached, sums, ranks, count, 1.0, floors[row])
         for place in range(len(reached)):
             items[row, place], scores[row, place] = reached[place], sums[place]

@@ -40,6 +40,7 @@ export function drawFrame(asker = null) {
   fill(
     document.getElementById("colophon"),
     h("p", {}, about.stats && totals(about.stats)),
+    about.stats?.learned && h("p", { class: "learned" }, about.stats.learned.text),
     asker && shareButton(asker),
     themeButton(),
     h("a", { href: "openapi.json" }, "API"),

@@ -1,0 +1,134 @@
+"""The evidence of the default method: one history under a `Mix`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reelgraph.methods.again import habits_of
+from reelgraph.methods.blend.mix import MAX_LOG, Mix, Prior, habit_logs
+from reelgraph.methods.evidence import Candidates, Evidence, Part, Spread
+from reelgraph.methods.kernels.scores import any_allowed, clear, mix_up, scratch
+from reelgraph.methods.tables import TableEvidence, TableScoring
+from reelgraph.methods.trending import trend_part
+from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask, kernel
+from reelgraph.snapshot.activity import activity_of
+from reelgraph.snapshot.history import STRONG, History
+from reelgraph.snapshot.trend import Trend
+
+
+class Mixing(NamedTuple):
+    """All that the mix needs besides the history, and so is the same for everyone.
+
+    `worth` and `readings` are by type of event. `now` is the time that repeats are due at.
+    """
+
+    taste: TableScoring
+    mix: Mix
+    prior: Prior
+    worth: Floats
+    readings: Array
+    now: int
+    trend: Trend
+    follows_trend: bool = True
+
+    def apply_worth(self, history: History, sources: Indexes, weights: Floats) -> None:
+        _apply_worth(sources, weights, history.events, self.readings, self.worth)
+
+
+class MixedEvidence(TableEvidence):
+    """Like its base, it works nothing out until it is asked for."""
+
+    _sources: tuple[Indexes, Floats] | None = None
+    _repeats: Candidates | None = None
+
+    def __init__(self, history: History, mixing: Mixing) -> None:
+        self.history, self.scoring, self.mixing = history, mixing.taste, mixing
+
+    def follows_trend(self) -> bool:
+        return self.mixing.follows_trend
+
+    def floor(self) -> float:
+        self._sources or self.weigh()
+        return self._floor
+
+    def candidates(self, allowed: Mask, wanted: int) -> Candidates:
+        (_, table, recent, _), prior, own = self.scoring, self.mixing.prior, self.history.items
+        if self.mixing.mix.again and any_allowed(allowed, own):
+            items, scores = self._repeats or self._repeated()
+            kept, others = allowed[items], allowed.copy()
+            clear(others, own)
+            new, their_scores = self.candidates(others, wanted)
+            return np.append(new, items[kept]), np.append(their_scores, scores[kept])
+        sources, totals = self._sources or self.weigh(), scratch(len(allowed))
+        return mix_up(
+            *sources, *table, *recent, prior.factors, prior.order, allowed, wanted, totals
+        )
+
+    def parts(self, item: int) -> list[Part]:
+        mixing = self.mixing
+        if mixing.mix.again and self.history.place_of(item) is not None:
+            items, scores = self._repeats or self._repeated()
+            activity = activity_of(self.history, mixing.readings, self.scoring.weighing.neutral)
+            habits = habits_of(activity, mixing.now, np.inf)
+            return [habits.part(item, score) for score in scores[items == item].tolist()]
+        gate, trend = mixing.prior.factors[item].tolist()
+        parts = [
+            Part("taste", *part[1:4], part.contributions * gate) for part in super().parts(item)
+        ]
+        if share := trend * self._pull():
+            counts, half_life = mixing.trend, mixing.trend.tally.half_life
+            parts.append(trend_part(counts, item, half_life, counts.usual[item], share))
+        return parts
+
+    def weigh(self) -> tuple[Indexes, Floats]:
+        """My sources and their weights."""
+        sources, weights, norm = self.scoring.weighing.weigh(self.history)
+        if len(self.mixing.worth):
+            self.mixing.apply_worth(self.history, sources, weights)
+        self._floor, self._sources = self.scoring.weak_edge * norm, (sources, weights)
+        return self._sources
+
+    def _pull(self) -> float:
+        return float(np.maximum((self._sources or self.weigh())[1], 0).sum())
+
+    def _weighed(self) -> Evidence:
+        """Taste alone."""
+        sources, (_, table, recent, _) = self._sources or self.weigh(), self.scoring
+        self._sum = Evidence(Spread("likeness", *sources, table))
+        if len(recent.column):
+            self._sum += Evidence(Spread("likeness", *sources, recent))
+        return self._sum
+
+    def _repeated(self) -> Candidates:
+        mixing = self.mixing
+        activity = activity_of(self.history, mixing.readings, self.scoring.weighing.neutral)
+        items, logs = habit_logs(activity, mixing.now)
+        habits = np.exp(np.minimum(logs @ mixing.mix.habit, MAX_LOG))
+        self._repeats = items, self._pull() * mixing.prior.again[items] * habits
+        return self._repeats
+
+
+@kernel
+def strongest_types(sources: Indexes, events: Array, readings: Array) -> Array:
+    """For each of some ascending items, the type of its last event of the strongest reading.
+
+    It is -1 for an item with no event of interest.
+    """
+    types, place = np.full(len(sources), -1), 0
+    for event in events:
+        while place < len(sources) and sources[place] < event.item:
+            place += 1
+        if place < len(sources) and sources[place] == event.item:
+            reading, known = readings[event.type], types[place]
+            if reading <= STRONG and (known < 0 or reading >= readings[known]):
+                types[place] = event.type
+    return types
+
+
+@kernel
+def _apply_worth(
+    sources: Indexes, weights: Floats, events: Array, readings: Array, worth: Floats
+) -> None:
+    for place, kind in enumerate(strongest_types(sources, events, readings)):
+        if kind >= 0 and weights[place] > 0:
+            weights[place] *= worth[kind]
