@@ -50,7 +50,7 @@ def patiently(graph, **keywords):
 
 def test_a_large_graph_is_never_projected_or_fitted_in_the_worker(serve, tmp_path, monkeypatch):
     monkeypatch.setattr(refresher, "SMALL_RATINGS", 0)
-    monkeypatch.setattr(Blend, "learner", lambda *_: pytest.fail("fitted in the worker"))
+    monkeypatch.setattr(Blend, "learn", lambda *_: pytest.fail("fitted in the worker"))
     monkeypatch.setattr(LocalCache, "build", lambda _: pytest.fail("projected in the worker"))
     (table,) = tmp_path.rglob("*.table")
     table.unlink()
@@ -89,7 +89,7 @@ def test_clients_tables_neither_push_out_the_defaults_nor_are_kept_up(serve, oth
 
 
 def test_fits_are_bounded_shared_and_dropped_when_nobody_waits(serve, monkeypatch):
-    served, held = serve(pending_fits=2), Latch.on(monkeypatch, Blend, "learner")
+    served, held = serve(pending_fits=2), Latch.on(monkeypatch, Blend, "learn")
     running, sharing, queued = (pending(served, top=top) for top in (5, 5, 6))
     assert held.reached.wait(120)
 

@@ -26,7 +26,7 @@ BULK = pl.DataFrame(
 STAGES = {
     "storing": (tables, "add_dataset"),
     "projecting": (LocalCache, "build"),
-    "fitting": (Blend, "learner"),
+    "fitting": (Blend, "learn"),
 }
 
 
@@ -91,7 +91,7 @@ def test_reads_complete_while_other_jobs_are_held(graph, other, db, monkeypatch,
         assert all(read_everywhere(db, graph, other))
 
     monkeypatch.setattr(LocalCache, "build", lambda *_: pytest.fail("a read projected"))
-    monkeypatch.setattr(Blend, "learner", lambda *_: pytest.fail("a read fitted"))
+    monkeypatch.setattr(Blend, "learn", lambda *_: pytest.fail("a read fitted"))
     assert all(read_everywhere(db, graph, other))
 
 
@@ -125,7 +125,7 @@ def test_an_import_that_died_after_its_commit_is_taken_up(graph, other, db, monk
 
 def test_tables_refresh_in_the_background(graph, other, monkeypatch):
     monkeypatch.setattr(refresher, "SOON_SECONDS", 0)
-    held, old = Latch.on(monkeypatch, Blend, "learner"), live_graph(other).current().projection
+    held, old = Latch.on(monkeypatch, Blend, "learn"), live_graph(other).current().projection
 
     graph.rate_many([(f"new{user}", f"i{item}", 5) for user in range(20) for item in range(9)])
     assert held.reached.wait(120)
