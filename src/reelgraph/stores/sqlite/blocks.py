@@ -9,7 +9,7 @@ import sqlite3
 import struct
 import zlib
 from collections.abc import Callable, Iterator
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -29,6 +29,7 @@ SEPARATOR = "\0"
 _LOWEST = -(2**63)
 _PACKED, _ITEM_AND_TYPE = struct.Struct("<IHdq"), struct.Struct("<IH")
 _COLUMNS = "rowid, low, records, sessions, ids"
+_BLOCK_AT = f"SELECT {_COLUMNS} FROM events WHERE user = ? AND low <= ? ORDER BY low DESC LIMIT 1"
 
 
 class Events(NamedTuple):
@@ -45,7 +46,7 @@ class Events(NamedTuple):
     def take(self, rows: NDArray[Any]) -> Self:
         listed = rows.tolist() if self.sessions or self.ids else []
         texts = ([each[row] for row in listed] if each else [] for each in self[1:])
-        return type(self)(self.records[rows], *texts)
+        return type(self)(self.records.take(rows), *texts)
 
     def places(self) -> NDArray[np.int64]:
         records = self.records
@@ -79,13 +80,16 @@ def insert_blocks(
     """Store each event for its user, who must have no block at the places that these cover."""
     if not len(users):
         return
-    places, is_same_user = events.places(), users[1:] == users[:-1]
-    runs = users[np.append(True, ~is_same_user)]
-    if len(np.unique(runs)) < len(runs) or (is_same_user & (places[1:] < places[:-1])).any():
-        order = np.lexsort((places, users))
-        users, places, events = users[order], places[order], events.take(order)
+    order = users.argsort(kind="stable")
+    users, places = users[order], events.places()[order]
     is_first = np.append(True, users[1:] != users[:-1])
     firsts = np.flatnonzero(is_first)
+    # Within a block any order will do, so only the histories that need several are sorted.
+    for first, end in pairwise([*firsts.tolist(), len(users)]):
+        if end - first > size:
+            own = places[first:end].argsort()
+            order[first:end], places[first:end] = order[first:end][own], places[first:end][own]
+    events = events.take(order)
     ranks = np.arange(len(users)) - firsts.repeat(np.diff(firsts, append=len(users)))
     # A block never starts among equal places.
     allowed = np.flatnonzero(is_first | np.append(True, places[1:] != places[:-1]))
@@ -120,16 +124,16 @@ def put_rating(db: sqlite3.Connection, user: int, item: int, rate: Rate) -> bool
     return True
 
 
-def put_event(db: sqlite3.Connection, user: int, item: int, event: Record) -> bool:
-    """False if it is stored already."""
+def put_event(db: sqlite3.Connection, user: int, item: int, kind: int, event: Record) -> bool:
+    """False if it is stored already. `kind` is the key of its type."""
     time, session, id_ = _time(event.timestamp), event.session or "", event.id or ""
     value = math.nan if event.value is None else event.value
-    record = _PACKED.pack(item, type_key(db, event.event), value, time)
+    record = _PACKED.pack(item, kind, value, time)
     block = _Block(db, user, zlib.crc32(id_.encode()) if id_ else time + item)
     if id_:
         is_stored = id_ in block.ids
     else:
-        is_stored = any(block.texts_of(row) == (session, "") for row in block.rows_starting(record))
+        is_stored = (session, "") in map(block.texts_of, block.rows_starting(record))
     if not is_stored:
         block.append(record, session, id_)
         block.save()
@@ -160,10 +164,9 @@ class _Block:
 
     def __init__(self, db: sqlite3.Connection, user: int, place: int) -> None:
         self._db, self._user = db, user
-        self._rowid, self._low, records, sessions, ids = db.execute(
-            f"SELECT {_COLUMNS} FROM events WHERE user = ? AND low <= ? ORDER BY low DESC LIMIT 1",
-            (user, place),
-        ).fetchone() or (None, _LOWEST, b"", None, None)
+        row: Any = db.execute(_BLOCK_AT, (user, place)).fetchone()
+        row = row or (None, _LOWEST, b"", None, None)
+        self._rowid, self._low, records, sessions, ids = row
         self.records, self.sessions, self.ids = bytearray(records), _split(sessions), _split(ids)
 
     def __len__(self) -> int:
