@@ -13,6 +13,7 @@ from reelgraph.methods.kernels.factors import (
     Counting,
     Likeness,
     describe_raters,
+    lower_to,
     pair_factors,
 )
 from reelgraph.methods.table_builder import (
@@ -31,15 +32,16 @@ from reelgraph.snapshot.links import Links
 from reelgraph.snapshot.rows import Rows
 
 # Two ratings form a pair up to this far apart. The walk counts half at SPAN, and `soon` ends at SOON.
-WINDOW, SPAN, SOON = 40, 3.0, 5
+WINDOW, SPAN, SOON = 20, 3.0, 5
 POPULARITY = 0.4
 # Steps through third items follow this many of an item's walks, counted from fewer raters.
 NEIGHBORS = 50
 NEIGHBOR_SAMPLING = 8
+MIN_CANDIDATES = 40
 # The regression covers this many items times the cube root of the number of ratings: its "head".
 HEAD_FACTOR = 22
 MAX_HEAD = 3_000
-REGRESSION_STEPS = 600_000_000
+REGRESSION_STEPS = 300_000_000
 REGULARIZATION = 400.0
 # Its pairs fade out over this many ratings, and count this much more forwards and less backwards.
 REGRESSION_WINDOW = 400
@@ -65,6 +67,8 @@ class Statistics:
     def __init__(self, snapshot: Snapshot) -> None:
         self._lines = lines = timelines(snapshot, active_users(snapshot), True)
         raters = snapshot.ratings.matrix.by_item.lengths().astype(np.float64)
+        # An item with far fewer raters than most is seldom a source, and gets fewer candidates.
+        self._shares = np.minimum(4 * (raters + 1) / max(raters.mean(), 1), 1)
         rule = walk_pairing(lines, POPULARITY, SPAN, WINDOW)
         rough = rule._replace(max_raters=rule.max_raters // NEIGHBOR_SAMPLING + 1)
         self._neighbors = neighbors = build(
@@ -104,7 +108,8 @@ class Statistics:
 
     def candidates(self, items: range, width: int, wanted: Mask | None = None) -> Candidates:
         """Up to `width` pairs from each of these items, or from those of them that are `wanted`."""
-        lengths = np.full(len(items), width, np.uint32)
+        lengths = np.maximum(width * self._shares[items], min(width, MIN_CANDIDATES))
+        lengths = lengths.astype(np.uint32)
         if wanted is not None:
             lengths *= wanted[items]
         targets = np.empty(lengths.sum(), np.uint32)
@@ -178,9 +183,10 @@ def _exposure(snapshot: Snapshot) -> Floats:
     """About what share of all ratings came after each item's first."""
     times, by_user = snapshot.ratings.times, snapshot.ratings.matrix.by_user
     debuts = np.full(len(snapshot.catalogue.ids), np.iinfo(np.int64).max)
-    np.minimum.at(debuts, by_user.column[: len(times)], times)
+    lower_to(debuts, by_user.column, times)
     debuts[snapshot.ratings.matrix.by_item.lengths() == 0] = NO_TIME
-    earlier = np.sort(times).searchsorted(debuts) / max(len(times), 1)
+    sample = np.sort(times[:: len(times) // 1_000_000 + 1])
+    earlier = sample.searchsorted(debuts) / max(len(sample), 1)
     return 1 + LEAST_EXPOSURE - earlier
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reelgraph.methods.kernels.intrinsics import prefetch
 from reelgraph.runtime.compiler import Array, Floats, Indexes, kernel, signed
 from reelgraph.snapshot.rows import Rows
 
@@ -59,6 +60,7 @@ def pair_rows(
         start, stop = signed(lines.rater_bounds[source]), signed(lines.rater_bounds[source + 1])
         step = 1 + max(stop - start - 1, 0) // pairing.max_raters
         for visit in range(start, stop, step):
+            fetch_around(item, place, weight, lines.rater_entry[min(visit + 2 * step, stop - 1)])
             user, entry = lines.rater[visit], signed(lines.rater_entry[visit])
             share = np.float32(step * pairing.by_user[user] * weight[entry] ** pairing.source_power)
             closeness[centre] = pairing.by_tie[min(lines.tied[entry], len(pairing.by_tie) - 1)]
@@ -77,6 +79,15 @@ def pair_rows(
             found[index] = totals[reached[index]] * pairing.by_target[reached[index]]
             totals[reached[index]] = 0
         lengths[row] = keep_strongest(reached[:count], found[:count], columns[row], values[row])
+
+
+@kernel
+def fetch_around(item: Indexes, place: Array, weight: Array, entry: int) -> None:
+    """Start to fetch a stretch of the timelines. An item's raters lie far apart in them."""
+    for near in range(max(signed(entry) - 20, 0), signed(entry) + 29, 16):
+        prefetch(item, near)
+        prefetch(place, near)
+        prefetch(weight, near)
 
 
 @kernel

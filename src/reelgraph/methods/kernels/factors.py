@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelgraph.methods.kernels.edges import Timelines, keep_strongest, stretch_around
-from reelgraph.methods.kernels.intrinsics import add_product
+from reelgraph.methods.kernels.edges import Timelines, fetch_around, keep_strongest, stretch_around
+from reelgraph.methods.kernels.intrinsics import add_product, prefetch
 from reelgraph.runtime.compiler import Array, Indexes, kernel, signed
 from reelgraph.snapshot.rows import Rows
 
@@ -78,24 +78,22 @@ def pair_factors(
     rows from `first`. The factors are in the order of `Taste`, and each is 1 or so for "nothing
     known". The numbers in them only set the scale at which a count begins to tell.
     """
-    size = len(counting.by_target)
+    size, widest = len(counting.by_target), lengths.max()
     totals, regression = np.zeros((size, 8), np.float32), np.zeros(size, np.float32)
     is_reached, reached = np.zeros(size, np.bool_), np.zeros(size + 1, np.uint32)
-    breadths, kept = np.empty(size, np.float32), np.empty(lengths.max(), np.float32)
-    my_neighbors = np.zeros(size, np.float32)
-    my_groups = np.zeros(len(likeness.having.start), np.float32)
-    by_distance, done = counting.by_distance.copy(), 0
+    breadths, kept = np.empty(size, np.float32), np.empty(widest, np.float32)
+    zeros = np.zeros(max(size, len(likeness.having.start)), np.float32)
+    same_neighbors, same_groups = np.empty(widest), np.empty(widest)
+    has, having, groups, years, audience = likeness
+    by_distance, by_target = counting.by_distance.copy(), counting.by_target
+    raters, has_groups, done = np.diff(lines.rater_bounds), groups.stop > groups.start, 0
     for row in range(len(lengths)):
         if not lengths[row]:
             continue
-        source = first + row
-        count = _count_pairs(source, lines, counting, by_distance, totals, is_reached, reached)
-        count = _step_twice(
-            source, neighbors, neighbors, TWO_STEPS, totals, is_reached, reached, count
-        )
-        count = _step_twice(
-            source, likeness.has, likeness.having, RARE_LINKS, totals, is_reached, reached, count
-        )
+        source, tally = first + row, (totals, is_reached, reached)
+        count = _count_pairs(source, lines, counting, by_distance, *tally)
+        count = _step_twice(source, neighbors, neighbors, TWO_STEPS, count, *tally)
+        count = _step_twice(source, has, having, RARE_LINKS, count, *tally)
         for edge in range(predicted.start[row], predicted.stop[row]):
             target = reached[count] = predicted.column[edge]
             count += not is_reached[target]
@@ -103,17 +101,17 @@ def pair_factors(
         totals[source] = 0
 
         # Each kind of evidence is scaled to a row of one length. Links matter most with few raters.
-        walk_scale = steps_scale = links_scale = 1e-30
-        for target in reached[:count]:
-            totals[target, WALK] *= counting.by_target[target]
+        walk_scale = steps_scale = links_scale = evidence = 1e-30
+        for index in range(count):
+            target = reached[index]
+            totals[target, WALK] *= by_target[target]
             walk_scale += totals[target, WALK] ** 2
             steps_scale += totals[target, TWO_STEPS] ** 2
             links_scale += totals[target, RARE_LINKS] ** 2
-        raters = signed(lines.rater_bounds[source + 1]) - signed(lines.rater_bounds[source])
         walk_scale, steps_scale = walk_scale**-0.5, steps_scale**-0.5
-        links_scale = (links_scale * (1 + raters)) ** -0.5
-        evidence = 1e-30
-        for index, target in enumerate(reached[:count]):
+        links_scale = (links_scale * (1 + raters[source])) ** -0.5
+        for index in range(count):
+            target = reached[index]
             walk = totals[target, WALK] * walk_scale
             steps = totals[target, TWO_STEPS] * steps_scale
             links = totals[target, RARE_LINKS] * links_scale
@@ -122,47 +120,45 @@ def pair_factors(
         evidence = np.sqrt(evidence)
         room = targets[done : done + lengths[row]]
         lengths[row] = keep_strongest(reached[:count], breadths[:count], room, kept)
+        room = room[: lengths[row]]
 
-        _scatter(neighbors, source, my_neighbors, 1)
-        _scatter(likeness.groups, source, my_groups, 1)
-        has_groups = likeness.groups.start[source] < likeness.groups.stop[source]
-        for index, target in enumerate(room[: lengths[row]]):
+        _dot_rows(neighbors, source, room, zeros, same_neighbors)
+        _dot_rows(groups, source, room, zeros, same_groups)
+        for index in range(len(room)):
+            target = room[index]
             walk = totals[target, WALK] * walk_scale
             steps, links = totals[target, TWO_STEPS], totals[target, RARE_LINKS]
             support = walk + regression[target] + 0.15 * steps * steps_scale + links * links_scale
-            groups = min(_dot(likeness.groups, target, my_groups), 1.0)
-            apart = abs(likeness.years[source] - likeness.years[target])
-            its_raters = signed(lines.rater_bounds[target + 1] - lines.rater_bounds[target])
-            doubt = FEW_RATERS / (FEW_RATERS + max(min(raters, its_raters), 1))
-            doubt *= has_groups and likeness.groups.start[target] < likeness.groups.stop[target]
-            audiences = likeness.audience[source] / likeness.audience[target]
+            apart = abs(years[source] - years[target])
+            doubt = FEW_RATERS / (FEW_RATERS + max(min(raters[source], raters[target]), 1))
+            doubt *= has_groups[source] & has_groups[target]
+            busier = np.float64(max(audience[source], audience[target]))
             found = (
                 0.002 + max(support, 0) / evidence,
-                1 + kept[index] / 0.02,
+                1.0 + 50 * kept[index],
                 0.1 + evidence,
-                1 + totals[target, RIGHT_AFTER] / 0.5,
-                1 + totals[target, SOON_AFTER] / 0.5,
-                1 + totals[target, BEFORE] / 0.5,
+                1.0 + 2 * totals[target, RIGHT_AFTER],
+                1.0 + 2 * totals[target, SOON_AFTER],
+                1.0 + 2 * totals[target, BEFORE],
                 1.0 + totals[target, TOGETHER],
-                1 + totals[target, CHOOSY] / 0.1,
-                1 + walk / 0.02,
-                1 + steps / 0.02,
-                1 + _dot(neighbors, target, my_neighbors) / 0.02,
-                1 + max(regression[target], 0) / 0.03,
-                1 + max(-regression[target], 0) / 0.03,
-                1 + links / 0.5,
-                1 + 0.7 * groups,
+                1.0 + 10 * totals[target, CHOOSY],
+                1.0 + 50 * walk,
+                1.0 + 50 * steps,
+                1.0 + 50 * same_neighbors[index],
+                1.0 + 30 * max(regression[target], 0),
+                1.0 + 30 * max(-regression[target], 0),
+                1.0 + 2 * links,
+                1.0 + 0.7 * same_groups[index],
                 # An unknown year is neither near nor far.
-                1 + 1.5 * (YEAR_SPAN / (YEAR_SPAN + apart) if apart == apart else 0.5),
-                1 - doubt * (1 - groups**2),
-                np.float64(max(audiences, 1 / audiences)),
+                1.0 + 1.5 * (YEAR_SPAN / (YEAR_SPAN + apart) if apart == apart else 0.5),
+                1.0 - doubt * (1 - same_groups[index] ** 2),
+                busier / min(audience[source], audience[target]),
             )
             for column in range(len(found)):
-                factors[done, column] = found[column]
+                factors[np.uint64(done), column] = found[column]
             done += 1
-        _scatter(neighbors, source, my_neighbors, 0)
-        _scatter(likeness.groups, source, my_groups, 0)
-        for target in reached[:count]:
+        for index in range(count):
+            target = reached[index]
             for column in range(8):
                 totals[target, column] = 0
             regression[target], is_reached[target] = 0, False
@@ -185,6 +181,8 @@ def _count_pairs(
     start, stop = signed(lines.rater_bounds[source]), signed(lines.rater_bounds[source + 1])
     step = 1 + max(stop - start - 1, 0) // counting.max_raters
     for visit in range(start, stop, step):
+        fetch_around(item, place, weight, lines.rater_entry[min(visit + 2 * step, stop - 1)])
+        prefetch(lines.tied, lines.rater_entry[min(visit + 2 * step, stop - 1)])
         user, entry = lines.rater[visit], signed(lines.rater_entry[visit])
         first, last = signed(lines.bounds[user]), signed(lines.bounds[user + 1])
         share = step * np.sqrt(weight[entry])
@@ -208,12 +206,15 @@ def _step_twice(
     first: Rows,
     second: Rows,
     column: int,
+    count: int,
     totals: Array,
     is_reached: Array,
     reached: Indexes,
-    count: int,
 ) -> int:
     """Add the source's row of `first` × `second` to a column of the totals."""
+    for step in range(first.start[source], first.stop[source]):
+        prefetch(second.column, second.start[first.column[step]])
+        prefetch(second.value, second.start[first.column[step]])
     for step in range(first.start[source], first.stop[source]):
         middle, weight = first.column[step], first.value[step]
         if weight:
@@ -226,14 +227,28 @@ def _step_twice(
 
 
 @kernel
-def _scatter(rows: Rows, row: int, dense: Array, factor: int) -> None:
-    for entry in range(rows.start[row], rows.stop[row]):
-        dense[rows.column[entry]] = factor * rows.value[entry]
+def _dot_rows(rows: Rows, source: int, targets: Indexes, zeros: Array, products: Array) -> None:
+    """Fill `products` with those of the source's row and each target's."""
+    start, stop, column, value = rows
+    products[:] = 0
+    if start[source] == stop[source]:
+        return
+    for target in targets:
+        prefetch(column, start[target])
+        prefetch(value, start[target])
+    for entry in range(start[source], stop[source]):
+        zeros[column[entry]] = value[entry]
+    for index, target in enumerate(targets):
+        total = np.float32(0)
+        for entry in range(start[target], stop[target]):
+            total += value[entry] * zeros[column[entry]]
+        products[index] = total
+    for entry in range(start[source], stop[source]):
+        zeros[column[entry]] = 0
 
 
 @kernel
-def _dot(rows: Rows, row: int, dense: Array) -> float:
-    total = np.float32(0)
-    for entry in range(rows.start[row], rows.stop[row]):
-        total += rows.value[entry] * dense[rows.column[entry]]
-    return np.float64(total)
+def lower_to(least: Array, places: Indexes, values: Array) -> None:
+    """`np.minimum.at(least, places, values)`, which is slow and holds the GIL."""
+    for index in range(len(values)):
+        least[places[index]] = min(least[places[index]], values[index])
