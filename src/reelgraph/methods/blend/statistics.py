@@ -34,8 +34,9 @@ from reelgraph.snapshot.rows import Rows
 # Two ratings form a pair up to this far apart. The walk counts half at SPAN, and `soon` ends at SOON.
 WINDOW, SPAN, SOON = 20, 3.0, 5
 POPULARITY = 0.4
-# Steps through third items follow this many of an item's walks, counted from fewer raters.
-NEIGHBORS = 50
+# Steps through third items follow an item's strongest walks, counted from fewer raters. All items
+# together have about this many, within these bounds for each.
+ALL_NEIGHBORS, MIN_NEIGHBORS, MAX_NEIGHBORS = 1_250_000, 25, 100
 NEIGHBOR_SAMPLING = 8
 MIN_CANDIDATES = 40
 # The regression covers this many items times the cube root of the number of ratings: its "head".
@@ -74,7 +75,7 @@ class Statistics:
         self._neighbors = neighbors = build(
             lambda items, width: with_norms(pairs(lines, rough, items, width), 1.0),
             len(raters),
-            NEIGHBORS,
+            min(max(ALL_NEIGHBORS // len(raters), MIN_NEIGHBORS), MAX_NEIGHBORS),
         )
         self._counting, self._predict = _counting(lines, rule), _regression(snapshot, neighbors)
 
