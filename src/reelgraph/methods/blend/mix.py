@@ -10,26 +10,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelgraph.methods.again import habits_of
+from reelgraph.methods.again import USUAL_GAP, habits_of
+from reelgraph.methods.trending import LEAST_COUNT
 from reelgraph.runtime.compiler import Array, Floats, Indexes, kernel
 from reelgraph.snapshot.activity import DAY, Activity
 from reelgraph.snapshot.trend import HALF_LIVES, Changes, Tally
 
 # The factors of an item, by their logarithms. A `lift` is its count at one half-life, over what
-# its share of all activity would give. `loyalty` is the days on which a person chooses it, and
-# `returns` those after the first. `unknown` is an item that nobody has chosen.
+# its share of all activity would give. `novelty` is its newest count over its people. `loyalty` is
+# the days on which a person chooses it, and `returns` those after the first. `unknown` is an item
+# that nobody has chosen.
 LIFTS = len(HALF_LIVES) - 1
 OF_ITEM = (
     "level",
     *(f"lift_{half_life:g}" for half_life in HALF_LIVES[:LIFTS]),
-    *("people", "loyalty", "returns", "unknown"),
+    *("novelty", "people", "loyalty", "returns", "unknown"),
 )
 # The factors of one of my own items: see `habit_logs`.
 OF_HABIT = ("days", "faded", "idle", "ripeness", "own_items", "visits")
 
 # This is added to both counts of a lift, so that little activity says little.
 _SMOOTHING = 0.2
-_HABIT_HALF_LIFE, _USUAL_GAP = 60.0, 30.0
+_HABIT_HALF_LIFE = 60.0
 _HALF_LIVES, _FACTOR_COUNT = np.array(HALF_LIVES), len(OF_ITEM)
 # No factor of a score passes e to this power, whatever the counts.
 MAX_LOG = 40.0
@@ -70,13 +72,14 @@ class Prior(NamedTuple):
     """What the mix makes of each item, for everyone alike.
 
     `factors` has a row for each item: its gate and its trend. `order` has those with a trend,
-    strongest first. `rates` are the totals of all counts at each half-life, as shares of the last.
+    strongest first. The other fields are what `updated` needs.
     """
 
     factors: Array
     again: Array
     order: Indexes
     rates: Floats
+    newest: int
     powers: Array
     following: float
 
@@ -86,7 +89,7 @@ class Prior(NamedTuple):
         every, logs = np.arange(len(people), dtype=np.uint32), logs_of(faded, people)
         _fill(every, logs, mix.powers(), mix.following, *found)
         order = np.argsort(-found[0][:, 1], kind="stable")[: np.count_nonzero(found[0][:, 1])]
-        return cls(*found, order.astype(np.uint32), _rates(faded), mix.powers(), mix.following)
+        return cls(*found, order.astype(np.uint32), *_crowd(faded), mix.powers(), mix.following)
 
     def updated(self, tally: Tally, changes: Changes, item_count: int) -> "Prior":
         """With the activity since the projection, which does not fade until the next one."""
@@ -104,13 +107,13 @@ class Prior(NamedTuple):
 
 def logs_of(faded: Array, people: Array) -> Array:
     """A row of `OF_ITEM` for each row of counts."""
-    return _item_logs(faded.astype(np.float64), people.astype(np.int64), _rates(faded))
+    return _item_logs(faded.astype(np.float64), people.astype(np.int64), *_crowd(faded))
 
 
 def habit_logs(activity: Activity, now: int) -> tuple[Indexes, Array]:
     """One person's own items, and a row of `OF_HABIT` for each."""
     items, days, faded, idle, gap = habits_of(activity, now, _HABIT_HALF_LIFE)
-    idle, gap = np.nan_to_num(idle, nan=_HABIT_HALF_LIFE), np.nan_to_num(gap, nan=_USUAL_GAP)
+    idle[np.isnan(idle)], gap[np.isnan(gap)] = _HABIT_HALF_LIFE, USUAL_GAP
     factors = np.empty((len(items), len(OF_HABIT)))
     factors[:, 0], factors[:, 1], factors[:, 2] = days, faded + 0.1, idle + 1
     factors[:, 3] = np.minimum((idle + 1) / (gap + 1), 1)
@@ -118,13 +121,15 @@ def habit_logs(activity: Activity, now: int) -> tuple[Indexes, Array]:
     return items, np.log(factors)
 
 
-def _rates(faded: Array) -> Floats:
-    totals: Floats = faded.sum(axis=0, dtype=np.float64)
-    return totals / (totals[-1] or 1)
+def _crowd(faded: Array) -> tuple[Floats, int]:
+    """The share of all activity that is left at each half-life, and the first that shows a trend."""
+    totals = np.einsum("ih->h", faded, dtype=np.float64)
+    shown = (column for column in range(LIFTS) if faded[:, column].max(initial=0) >= LEAST_COUNT)
+    return totals / (totals[-1] or 1), next(shown, LIFTS)
 
 
 @kernel
-def _item_logs(faded: Array, people: Array, rates: Floats) -> Array:
+def _item_logs(faded: Array, people: Array, rates: Floats, newest: int) -> Array:
     logs = np.zeros((len(people), _FACTOR_COUNT))
     for row in range(len(people)):
         ever, crowd = max(faded[row, LIFTS], 0.0), people[row]
@@ -132,10 +137,11 @@ def _item_logs(faded: Array, people: Array, rates: Floats) -> Array:
         for column in range(LIFTS):
             count = max(faded[row, column], 0.0) + _SMOOTHING
             logs[row, 1 + column] = np.log(count / (ever * rates[column] + _SMOOTHING))
-        logs[row, LIFTS + 1] = np.log1p(crowd)
-        logs[row, LIFTS + 2] = np.log((ever + 1) / (crowd + 1))
-        logs[row, LIFTS + 3] = np.log((max(ever - crowd, 0.0) + 1) / (crowd + 5))
-        logs[row, LIFTS + 4] = crowd == 0
+        logs[row, LIFTS + 1] = np.log((max(faded[row, newest], 0.0) + _SMOOTHING) / (crowd + 1))
+        logs[row, LIFTS + 2] = np.log1p(crowd)
+        logs[row, LIFTS + 3] = np.log((ever + 1) / (crowd + 1))
+        logs[row, LIFTS + 4] = np.log((max(ever - crowd, 0.0) + 1) / (crowd + 5))
+        logs[row, LIFTS + 5] = crowd == 0
     return logs
 
 
@@ -160,6 +166,7 @@ def _updated(
     old_again: Array,
     old_order: Indexes,
     rates: Floats,
+    newest: int,
     powers: Array,
     following: float,
     faded: Array,
@@ -194,7 +201,7 @@ def _updated(
     for item in range(known):
         factors[item, 0], factors[item, 1] = old_factors[item, 0], old_factors[item, 1]
         again[item] = old_again[item]
-    _fill(changed, _item_logs(counts, crowds, rates), powers, following, factors, again)
+    _fill(changed, _item_logs(counts, crowds, rates, newest), powers, following, factors, again)
 
     weakness = np.empty(size, np.int64)
     for row, item in enumerate(changed):

@@ -32,6 +32,8 @@ from reelgraph.snapshot.trend import Trend
 
 # With fewer users to ask about than this, nothing is fitted.
 MIN_USERS = 60
+# At most this many of them judge the result.
+MAX_JUDGES = 700
 # A graph has repeats if they are at least this share of its activity.
 LEAST_REPEATS = 0.01
 # Of each user's taste, the fit sees this many of the best items.
@@ -44,12 +46,15 @@ STEPS = 60
 _TOP = 10
 _DISCOUNTS = 1 / np.log2(np.arange(_TOP) + 2)
 _WIDTH = len(OF_ITEM)
-# Being chosen lately never counts against an item.
-_BOUNDS = [(None, None), *[(0, None)] * LIFTS, *[(None, None)] * (_WIDTH - LIFTS - 1)]
-# How often people return to an item is for repeats alone.
-_OF_NEW_ITEMS = [
-    (0, 0) if name == "returns" else b for name, b in zip(OF_ITEM, _BOUNDS, strict=True)
-]
+# Lifts level off for an item that is all new. A trend must still grow with its number of people.
+LEAST_POWER_OF_PEOPLE = 0.3
+_FREE = None, None
+
+
+def _bounds(**special: tuple[float, float | None]) -> list[tuple[float | None, float | None]]:
+    """For each of `OF_ITEM`. Being chosen lately never counts against an item."""
+    usual = [_FREE, *[(0, None)] * (LIFTS + 1), *[_FREE] * (_WIDTH - LIFTS - 2)]
+    return [special.get(name, bounds) for name, bounds in zip(OF_ITEM, usual, strict=True)]
 
 
 def starting_mix(snapshot: Snapshot) -> Mix:
@@ -72,10 +77,11 @@ def fit_mix(snapshot: Snapshot, windows: list[Window], taste: TableScoring, in_u
         return in_use
     trial = _Trial(snapshot, windows, taste)
     everyone, half = np.ones(len(trial.asked), np.bool_), trial.users % 2 == 0
+    judges = np.arange(len(everyone)) % (1 + len(everyone) // MAX_JUDGES) == 0
 
     def best_of(fit: Callable[[Array], Mix], others: list[Mix], with_repeats: bool) -> Mix:
-        gains = [trial.gain(mix, everyone, with_repeats) for mix in others]
-        gain = sum(trial.gain(fit(some), ~some, with_repeats) for some in (half, ~half))
+        gains = [trial.gain(mix, judges, with_repeats) for mix in others]
+        gain = sum(trial.gain(fit(some), judges & ~some, with_repeats) for some in (half, ~half))
         return fit(everyone) if gain > max(gains) else others[int(np.argmax(gains))]
 
     mix = in_use
@@ -198,7 +204,12 @@ class _Trial:
         cautions = np.repeat(
             [0.01, CAUTION, CAUTION_OF_WORTH], [1, 2 * _WIDTH - 1, len(self.types)]
         )
-        bounds = [*_OF_NEW_ITEMS, *_OF_NEW_ITEMS, *[(-2, 2)] * len(self.types)]
+        # How often people return to an item is for repeats alone.
+        bounds = [
+            *_bounds(returns=(0, 0), unknown=(-5, 2)),
+            *_bounds(returns=(0, 0), people=(LEAST_POWER_OF_PEOPLE, None)),
+            *[(-2, 2)] * len(self.types),
+        ]
         point = _minimized(loss, np.zeros(len(cautions)), cautions, bounds)
         gate, trend, worth = np.split(point, [_WIDTH, 2 * _WIDTH])
         following, trend[0] = np.exp(trend[0]), 0.0
@@ -291,7 +302,7 @@ class _Repeats:
         start = np.array(START_AGAIN + START_HABIT)
         start[0] = np.log(self._new.sum() / max(len(self._rows), 1))
         cautions = np.append(0.01, np.full(len(start) - 1, CAUTION))
-        point = _minimized(loss, start, cautions, _BOUNDS + [(None, None)] * len(START_HABIT))
+        point = _minimized(loss, start, cautions, _bounds() + [_FREE] * len(START_HABIT))
         point[0] -= point @ self._means
         return self._mix._replace(again=_rounded(point[:_WIDTH]), habit=_rounded(point[_WIDTH:]))
 

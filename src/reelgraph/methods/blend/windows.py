@@ -22,7 +22,7 @@ HALF_LIVES, LEAST_USERS = 2, 100
 # But it holds at most this share of the activity, and all lie in its newer half or newest part.
 MAX_SHARE, MAX_RECENT = 0.08, 600_000
 # There are windows until they have this many users in all. Each asks about a limited number.
-ENOUGH_USERS, MAX_USERS, MAX_WINDOWS = 2_000, 1_000, 16
+ENOUGH_USERS, MAX_USERS, MAX_WINDOWS = 1_500, 750, 12
 # Each window learns an item table of its own, from at most this many ratings in all.
 MAX_LEARNED = 1_500_000
 # A larger graph lends its table, which has seen the answers. That hardly moves the edges of an
@@ -63,7 +63,9 @@ def windows_of(
             chosen.append(np.unique(activity.items[own][is_within]))
         faded = faded_counts(activity.items, activity.times, cut, len(tally.people))
         people = _people(activity, cut, len(tally.people))
-        is_judged = people >= (LEAST_PEOPLE if is_lent else 0)
+        # An item's first day may end after the cut. It then has edges, but no activity yet.
+        is_unknown = earlier.ratings.matrix.by_item.lengths() == 0
+        is_judged = people >= LEAST_PEOPLE if is_lent else (people > 0) | is_unknown
         own_table = table if is_lent else learn(earlier, histories)
         windows.append(Window(cut, faded, people, is_judged, own_table, histories, chosen))
         if len(windows) == most or sum(len(each.chosen) for each in windows) >= ENOUGH_USERS:

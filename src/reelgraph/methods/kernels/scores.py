@@ -264,14 +264,15 @@ def best_for_each(
     items = np.zeros((len(sources.start), count), np.uint32)
     scores, totals = np.full(items.shape, np.nan), np.full(len(allowed), np.nan)
     mine = allowed.copy()
+    start, stop, column, value = table
+    new_start, new_stop, new_column, new_value = recent
+    edges = start, stop, column, value, new_start, new_stop, new_column, new_value
     for row in range(len(items)):
         own = slice(sources.start[row], sources.stop[row])
         origins, weights = sources.column[own], sources.value[own]
         rated = left_out.column[left_out.start[row] : left_out.stop[row]]
         clear(mine, rated)
-        reached, sums = mix_up(
-            origins, weights, *table, *recent, factors, order, mine, count, totals
-        )
+        reached, sums = mix_up(origins, weights, *edges, factors, order, mine, count, totals)
         reached, sums = best(reached, sums, ranks, count, 1.0, floors[row])
         for place in range(len(reached)):
             items[row, place], scores[row, place] = reached[place], sums[place]
