@@ -221,7 +221,7 @@ def test_reasons_give_counts_and_do_not_sound_sure_of_few(tmp_path):
         "c": "You rated b 5, and 5 people rated this after it.",
         "a": "You rated b 5, and 5 people rated both.",
         "rare": "You rated b 5, and only 1 person rated both.",
-        "sequel": "You rated b 5, and this also is directed by Ann.",
+        "sequel": "You rated b 5, and this is directed by Ann too.",
     }
     assert found["c"].why == found["sequel"].why == "Because you liked b."
     assert found["rare"].why == "Because you liked b, though the evidence is thin."

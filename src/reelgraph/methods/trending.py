@@ -65,14 +65,14 @@ class Trending(Method):
 def trend_part(trend: Trend, item: int, half_life: float, count: float, share: float) -> Part:
     """One reason: how many people chose the item lately, and within how many days.
 
-    That is the shortest period that suits the half-life and holds half of the faded `count`. If
-    none does, the days are infinite and the people are all who ever chose it.
+    That is the shortest period that suits the half-life and holds a fair part of the faded
+    `count`. If none does, the days are infinite and the people are all who ever chose it.
     """
     people, days = int(trend.people[item]), math.inf
     for period in PERIODS if trend.now != NO_TIME and half_life < math.inf else ():
         if period >= min(half_life, YEAR):
             lately = trend.people_within(item, period)
-            if lately and 2 * lately >= min(count, people):
+            if lately and 2 * lately >= min(count, people) * min(1, period / half_life / 2):
                 people, days = lately, period
                 break
     return Part("trend", np.array([item]), *np.array([[days], [people], [share]], np.float64))

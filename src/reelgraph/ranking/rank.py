@@ -21,7 +21,7 @@ from reelgraph.snapshot.rows import Rows
 
 # What fills a short list has these shares of the score.
 _BY_CONTENT, _BY_TREND = 0.98, 0.02
-_NO_PRIOR = np.empty((0, 2), np.float32), NO_ITEMS
+_NO_PRIOR = np.empty((0, 2), np.float32), NO_ITEMS, 1
 
 
 class Ranked(NamedTuple):
@@ -148,7 +148,7 @@ def _rank_together(
         for place, row in enumerate(rows):
             mixing.apply_worth(histories[row], sources.columns_of(place), sources.values_of(place))
     left_out = rated._replace(stop=rated.start) if request.include_rated else rated
-    prior = (mixing.prior.factors, mixing.prior.order) if mixing else _NO_PRIOR
+    prior = mixing.crowd if mixing else _NO_PRIOR
     rest = left_out, request.allowed(snapshot, NO_HISTORY), ranks, end
     found, scores = best_for_each(sources, weak_edge * norms, table, recent, *prior, *rest)
     full[rows] = enough = ~np.isnan(scores[:, -1])

@@ -78,7 +78,7 @@ def _reasons(snapshot: Snapshot, history: History, part: Part, item: int) -> lis
         facts = []
         if feature >= 0:
             relation, _, name = links.feature(feature)
-            facts.append(f"this also {_phrase(snapshot, relation, [name])}")
+            facts.append(f"this {_phrase(snapshot, relation, [name])} too")
         if count:
             only = "only " * (count <= _FEW_PEOPLE and not facts)
             facts.append(f"{only}{_people(count)} {did} {'this after it' if is_sequel else 'both'}")

@@ -92,8 +92,8 @@ class Blend(TableMethod):
         changes = trend.changes if mix.again or (mix.trend and self.trend) else NO_CHANGES
         prior = prior.updated(trend.tally, changes, ratings.shape[1])
         prior = prior if self.trend == 1 else prior.with_strength(self.trend)
-        worth, now = mix.worth_of(ratings.types), trend.now if mix.again else trend.tally.now
-        return Mixing(taste, mix, prior, worth, ratings.readings, now, trend, self.trend > 0)
+        now = trend.now if mix.again else trend.tally.now
+        return Mixing(snapshot, taste, mix, prior, now, self.trend > 0)
 
 
 def _prior(snapshot: Snapshot, mix: Mix) -> Prior:

@@ -42,12 +42,15 @@ class Mix(NamedTuple):
 
     The gate is its own product plus `following` × trend, so taste chooses among what is trending.
     `worth` multiplies the weight of one of my items, by the type of its strongest event.
+    Nearly all the users that were fitted on had `usual_sources` or more. With a shorter history,
+    gate and trend count only by the square of its share of that, and taste alone takes the rest.
     """
 
     gate: tuple[float, ...] = ()
     trend: tuple[float, ...] = ()
     following: float = 0.0
     worth: tuple[tuple[str, float], ...] = ()
+    usual_sources: int = 1
     again: tuple[float, ...] = ()
     habit: tuple[float, ...] = ()
 
@@ -122,7 +125,7 @@ def habit_logs(activity: Activity, now: int) -> tuple[Indexes, Array]:
 
 
 def _crowd(faded: Array) -> tuple[Floats, int]:
-    """The share of all activity that is left at each half-life, and the first that shows a trend."""
+    """The share of all activity left at each half-life, and the first that shows a trend."""
     totals = np.einsum("ih->h", faded, dtype=np.float64)
     shown = (column for column in range(LIFTS) if faded[:, column].max(initial=0) >= LEAST_COUNT)
     return totals / (totals[-1] or 1), next(shown, LIFTS)

@@ -43,6 +43,8 @@ MAX_TYPES = 8
 # How firmly the powers, and the logarithms of the worths, are held to their starting values.
 CAUTION, CAUTION_OF_WORTH = 1.0, 10.0
 STEPS = 60
+# The fit says little about histories as short as this share of those that it saw.
+UNUSUAL_SHARE = 0.05
 _TOP = 10
 _DISCOUNTS = 1 / np.log2(np.arange(_TOP) + 2)
 _WIDTH = len(OF_ITEM)
@@ -126,10 +128,12 @@ class _Trial:
         groups[self.types] = np.arange(1, kinds)
 
         self.pulls, tastes, seen, wanted = np.zeros((len(self.asked), kinds)), [], [], []
+        self.source_counts = np.zeros(len(self.asked))
         for row, (number, place) in enumerate(self.asked):
             window = windows[number]
             history, offset = window.histories[place], number * count
             sources, weights, _ = taste.weighing.weigh(history)
+            self.source_counts[row] = len(sources)
             group = groups[strongest_types(sources, history.events, readings)] * (weights > 0)
             self.pulls[row] = np.bincount(group, np.maximum(weights, 0), kinds)
             parts = np.zeros((kinds, count))
@@ -220,16 +224,16 @@ class _Trial:
         trend[0] += np.log((self.unit or 1) / usual)
         names = [self.snapshot.ratings.types[kind] for kind in self.types]
         worths = tuple(zip(names, _rounded(np.exp(worth)), strict=True))
-        return Mix(_rounded(gate), _rounded(trend), float(following / (self.unit or 1)), worths)
+        following = round(float(following / (self.unit or 1)), 4)
+        usual_sources = max(int(np.quantile(self.source_counts, UNUSUAL_SHARE)), 1)
+        return Mix(_rounded(gate), _rounded(trend), following, worths, usual_sources)
 
     def evidence(self, mix: Mix, users: Array) -> list[tuple[MixedEvidence, Window, Indexes]]:
         """For each of these users: their evidence, their window, and what they chose in it."""
-        ratings, trend = self.snapshot.ratings, Trend.of(self.snapshot)
-        rest = mix.worth_of(ratings.types), ratings.readings
         found = []
         for number, window in enumerate(self.windows):
             taste, prior = self.scoring._replace(table=window.table), Prior.of(mix, *window[1:3])
-            mixing = Mixing(taste, mix, prior, *rest, window.cut, trend)
+            mixing = Mixing(self.snapshot, taste, mix, prior, window.cut)
             for place in np.flatnonzero(users[self.window_of == number]).tolist():
                 evidence = MixedEvidence(window.histories[place], mixing)
                 found.append((evidence, window, window.chosen[place]))

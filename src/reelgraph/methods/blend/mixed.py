@@ -1,7 +1,5 @@
 """The evidence of the default method: one history under a `Mix`."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from reelgraph.methods.again import habits_of
@@ -11,25 +9,32 @@ from reelgraph.methods.kernels.scores import any_allowed, clear, mix_up, scratch
 from reelgraph.methods.tables import TableEvidence, TableScoring
 from reelgraph.methods.trending import trend_part
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask, kernel
+from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.activity import activity_of
 from reelgraph.snapshot.history import STRONG, History
 from reelgraph.snapshot.trend import Trend
 
 
-class Mixing(NamedTuple):
+class Mixing:
     """All that the mix needs besides the history, and so is the same for everyone.
 
-    `worth` and `readings` are by type of event. `now` is the time that repeats are due at.
+    `now` is the time that repeats are due at.
     """
 
-    taste: TableScoring
-    mix: Mix
-    prior: Prior
-    worth: Floats
-    readings: Array
-    now: int
-    trend: Trend
-    follows_trend: bool = True
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        taste: TableScoring,
+        mix: Mix,
+        prior: Prior,
+        now: int,
+        follows_trend: bool = True,
+    ) -> None:
+        self.taste, self.mix, self.prior, self.now = taste, mix, prior, now
+        self.trend, self.follows_trend = Trend.of(snapshot), follows_trend
+        self.worth, self.readings = mix.worth_of(snapshot.ratings.types), snapshot.ratings.readings
+        # The arguments of `mix_up`.
+        self.crowd = prior.factors, prior.order, min(mix.usual_sources, taste.weighing.limit)
 
     def apply_worth(self, history: History, sources: Indexes, weights: Floats) -> None:
         _apply_worth(sources, weights, history.events, self.readings, self.worth)
@@ -52,7 +57,7 @@ class MixedEvidence(TableEvidence):
         return self._floor
 
     def candidates(self, allowed: Mask, wanted: int) -> Candidates:
-        (_, table, recent, _), prior, own = self.scoring, self.mixing.prior, self.history.items
+        (_, table, recent, _), own = self.scoring, self.history.items
         if self.mixing.mix.again and any_allowed(allowed, own):
             items, scores = self._repeats or self._repeated()
             kept, others = allowed[items], allowed.copy()
@@ -60,9 +65,7 @@ class MixedEvidence(TableEvidence):
             new, their_scores = self.candidates(others, wanted)
             return np.append(new, items[kept]), np.append(their_scores, scores[kept])
         sources, totals = self._sources or self.weigh(), scratch(len(allowed))
-        return mix_up(
-            *sources, *table, *recent, prior.factors, prior.order, allowed, wanted, totals
-        )
+        return mix_up(*sources, *table, *recent, *self.mixing.crowd, allowed, wanted, totals)
 
     def parts(self, item: int) -> list[Part]:
         mixing = self.mixing
@@ -71,7 +74,9 @@ class MixedEvidence(TableEvidence):
             activity = activity_of(self.history, mixing.readings, self.scoring.weighing.neutral)
             habits = habits_of(activity, mixing.now, np.inf)
             return [habits.part(item, score) for score in scores[items == item].tolist()]
+        trust = min(len((self._sources or self.weigh())[0]) / mixing.crowd[2], 1.0) ** 2
         gate, trend = mixing.prior.factors[item].tolist()
+        gate, trend = 1 - trust + trust * gate, trust * trend
         parts = [
             Part("taste", *part[1:4], part.contributions * gate) for part in super().parts(item)
         ]

@@ -66,6 +66,7 @@ def mix_up(
     recent_value: Array,
     factors: Array,
     order: Indexes,
+    enough: int,
     allowed: Mask,
     wanted: int,
     totals: Floats,
@@ -74,14 +75,16 @@ def mix_up(
 
     Of the items that no edge reaches, only the `wanted` first in `order` are given, with any that
     tie. `order` runs from the largest second factor down. With no factors, it is the sum alone.
+    With fewer sources than `enough`, the factors go towards 1 and 0.
     """
     recent = recent_start, recent_stop, recent_column, recent_value
     reach = _reach(sources, start, stop, column, value) + _reach(sources, *recent)
     items, pull = np.empty(min(reach, len(allowed)) + 1, np.uint32), 0.0
     count = _accumulate(sources, weights, start, stop, column, value, None, totals, items, 0)
     count = _accumulate(sources, weights, *recent, None, totals, items, count)
+    trust = min(len(sources) / enough, 1.0) ** 2
     for weight in weights:
-        pull += max(weight, 0.0)
+        pull += trust * max(weight, 0.0)
     length, found, least = 0, 0, 0.5 / PRECISION
     for item in order:
         if pull * factors[item, 1] < least:
@@ -97,8 +100,9 @@ def mix_up(
         kept += np.uint64(allowed[item] & (totals[item] != totals[item]))
     for item in items[:count]:
         total, totals[item] = totals[item], np.nan
-        mixed[kept] = item
-        scores[kept] = total * factors[item, 0] + pull * factors[item, 1] if len(factors) else total
+        if len(factors):
+            total = total * (1 - trust + trust * factors[item, 0]) + pull * factors[item, 1]
+        mixed[kept], scores[kept] = item, total
         kept += np.uint64(allowed[item])
     return mixed[:kept], scores[:kept]
 
@@ -255,6 +259,7 @@ def best_for_each(
     recent: Rows,
     factors: Array,
     order: Indexes,
+    enough: int,
     left_out: Rows,
     allowed: Mask,
     ranks: Floats,
@@ -272,7 +277,9 @@ def best_for_each(
         origins, weights = sources.column[own], sources.value[own]
         rated = left_out.column[left_out.start[row] : left_out.stop[row]]
         clear(mine, rated)
-        reached, sums = mix_up(origins, weights, *edges, factors, order, mine, count, totals)
+        reached, sums = mix_up(
+            origins, weights, *edges, factors, order, enough, mine, count, totals
+        )
         reached, sums = best(reached, sums, ranks, count, 1.0, floors[row])
         for place in range(len(reached)):
             items[row, place], scores[row, place] = reached[place], sums[place]
