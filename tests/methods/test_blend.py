@@ -82,14 +82,16 @@ def fans_of(*seen):
 def test_content_settles_what_ratings_leave_equal(tmp_path, tables):
     with graph_of(tmp_path / "g.db", ratings=fans_of("seen", "a", "z"), **tables) as graph:
         assert items(graph.recommend(ratings={"seen": 5})) == ["z", "a"]
-        assert items(graph.recommend(ratings={"seen": 5}, content=0)) == ["a", "z"]
+    with graph_of(tmp_path / "plain.db", ratings=fans_of("seen", "a", "z")) as graph:
+        assert items(graph.recommend(ratings={"seen": 5})) == ["a", "z"]
 
 
 def test_a_newcomer_is_not_held_to_an_old_items_count(tmp_path):
     ratings = [(f"u{n}", item, 5, n) for n in range(20) for item in ("seen", "az"[n >= 11])]
     with graph_of(tmp_path / "g.db", ratings=ratings) as graph:
         assert items(graph.recommend(ratings={"seen": 5})) == ["z", "a"]
-        assert items(graph.recommend(ratings={"seen": 5}, freshness=0)) == ["a", "z"]
+    with graph_of(tmp_path / "undated.db", ratings=[row[:3] for row in ratings]) as graph:
+        assert items(graph.recommend(ratings={"seen": 5})) == ["a", "z"]
 
 
 def test_an_unrated_item_is_reached_through_its_director(tmp_path):

@@ -9,15 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reelgraph.domain.records import Scale
-from reelgraph.methods import blend, cooccurrence, table_builder, timelines, walk
-from reelgraph.methods.blend import Blend
+from reelgraph.methods import cooccurrence, table_builder, timelines, walk
+from reelgraph.methods.blend import Blend, statistics
+from reelgraph.methods.blend.taste import OF_PAIR, Taste
 from reelgraph.methods.cooccurrence import ItemKnn, RP3Beta
 from reelgraph.methods.ease import Ease
 from reelgraph.methods.walk import Walk
 from reelgraph.snapshot import Snapshot
 from tests.support import dataset
 
-LEARNED = [Blend(), Blend(sharpen=0.4), Walk(), Ease(), RP3Beta(), ItemKnn()]
+LEARNED = [Blend(), Walk(), Walk(sharpen=0.4), Ease(), RP3Beta(), ItemKnn()]
 
 
 def crowd(seed, users=12, items=110, most=100):
@@ -114,7 +115,7 @@ def test_walk(rows):
 
 def test_sharpening(rows, monkeypatch):
     monkeypatch.setattr(walk, "FIRST_STEPS", 1000)
-    edges, raters = walk_edges(rows, 4, 0.5 * (1 - 0.5) ** 2)
+    edges, raters = walk_edges(rows, 4, 0.5)
     indirect = unit(edges @ edges * (edges > 0)) * (0.5 * raters / (raters + 6))[:, None]
 
     found = dense(Walk(span=4, popularity=0.5, sharpen=0.5), rows)
@@ -160,19 +161,52 @@ def test_ease_fits_only_the_most_rated(rows):
     assert_close(dense(Ease(regularization=5, max_items=30), rows), expected)
 
 
-def test_blend(rows):
-    walked, raters = walk_edges(rows, 6, 0.3)
+def pair_counts(rows, size):
+    """By the name of its factor. In a tie, each order of the tied ratings is as likely."""
+    counts = defaultdict(lambda: np.zeros((size, size)))
+    for i, j, first, second, distance, tied in ordered_pairs(rows):
+        if i != j and abs(distance) <= 20:
+            counts["together"][i, j] += first**0.5 * second
+            gaps = [b - a for a in range(tied) for b in range(tied) if a != b and not distance]
+            for gap in gaps or [distance]:
+                share = first**0.5 * second / (len(gaps) or 1)
+                adjacent, soon = (min(max(end - abs(gap), 0), 1) for end in (2, 6))
+                counts["right_after"][i, j] += 2 * share * adjacent * (gap > 0)
+                counts["soon_after"][i, j] += 2 * share * (soon - adjacent) * (gap > 0)
+                counts["before"][i, j] += 2 * share * soon * (gap < 0)
+    return counts
+
+
+def test_the_factors_of_blend(rows, monkeypatch):
+    monkeypatch.setattr(statistics, "MAX_NEIGHBORS", 1_000)
+    monkeypatch.setattr(statistics, "MIN_CANDIDATES", 1_000)
+    walked, raters = walk_edges(rows, 3, 0.4)
     gram, head = np.zeros_like(walked), raters > 1
+    head[np.argsort(-raters, kind="stable")[int(22 * len(rows) ** (1 / 3)) :]] = False
     for i, j, first, second, distance, _ in ordered_pairs(rows):
         gram[i, j] += first * second * (1 - abs(distance) / 400) * (1 + 0.35 * np.sign(distance))
     predicted = np.zeros_like(walked)
-    predicted[np.ix_(head, head)] = regression(gram[np.ix_(head, head)], 20)
-    covered = np.linalg.norm(walked * head, axis=1, keepdims=True)
-    total = np.maximum(walked + 2 * covered**3 * unit(predicted), 0)
+    predicted[np.ix_(head, head)] = regression(gram[np.ix_(head, head)], 400)
+    predicted = 2 * np.linalg.norm(walked * head, axis=1, keepdims=True) ** 3 * unit(predicted)
+    steps = hollow(walked @ walked)
+    expected = {name: 1 + count for name, count in pair_counts(rows, len(raters)).items()} | {
+        "support": 0.002 + unit(np.maximum(walked + predicted + 0.15 * unit(steps), 0)),
+        "breadth": 1 + 50 * (walked + np.maximum(predicted, 0) + 0.5 * unit(steps)),
+        "walk": 1 + 50 * walked,
+        "two_steps": 1 + 50 * steps,
+        "same_neighbors": 1 + 50 * walked @ walked.T,
+        "regression_for": 1 + 30 * np.maximum(predicted, 0),
+        "regression_against": 1 + 30 * np.maximum(-predicted, 0),
+    }
 
-    found = dense(Blend(regression=2, regularization=20, content=0, freshness=0), rows)
+    everything = range(len(raters))
+    graph = statistics.Statistics(Snapshot.of(dataset(ratings=rows)))
+    lengths, targets, logs = graph.candidates(everything, len(raters))
 
-    assert_close(found, levelled(total, raters))
+    pairs = table_builder.owners(everything, lengths), targets
+    assert len(targets) == np.count_nonzero(expected["breadth"] > 1)
+    for name, factor in expected.items():
+        assert_close(np.exp(logs[:, Taste._fields[OF_PAIR].index(name)]), factor[pairs])
 
 
 @given(st.lists(st.lists(st.sampled_from([0, -3, -1, 1e-20, 1, 1.5, 2, 1e9]))), st.integers(1, 6))
@@ -225,7 +259,7 @@ def test_a_sample_of_raters_stands_in_for_a_crowd(monkeypatch):
 
 def test_a_sample_of_users_stands_in_for_the_regression(monkeypatch):
     rows = [(f"u{n}", item, 5, n) for n in range(600) for item in ("hit", "ab"[n < 200])]
-    monkeypatch.setattr(blend, "REGRESSION_STEPS", 200)
+    monkeypatch.setattr(statistics, "REGRESSION_STEPS", 200)
 
     to_a, to_b, _ = dense(Blend(), rows)[2]
 

@@ -80,7 +80,7 @@ class Walk(TableMethod):
     def learner(self, snapshot: Snapshot) -> Learner:
         raters = snapshot.ratings.matrix.by_item.lengths()
         lines = timelines(snapshot, active_users(snapshot), True)
-        rule = walk_pairing(lines, self.popularity, self.span, WINDOW)
+        rule = walk_pairing(lines, self.popularity, self.span, WINDOW, STEPS_PER_ITEM)
         return lambda items, width: _levelled(pairs(lines, rule, items, width), raters[items])
 
     def _sharpening(self, snapshot: Snapshot) -> float:
@@ -89,7 +89,9 @@ class Walk(TableMethod):
         return self.sharpen
 
 
-def walk_pairing(lines: Timelines, popularity: float, span: float, window: int) -> Pairing:
+def walk_pairing(
+    lines: Timelines, popularity: float, span: float, window: int, steps: int
+) -> Pairing:
     """What makes the walk's edges, before their rows are scaled."""
     raters, distances = np.diff(lines.rater_bounds).astype(np.float64), half_steps(window)
     # One chance meeting must not lift a rare item over those that a large crowd supports.
@@ -102,7 +104,7 @@ def walk_pairing(lines: Timelines, popularity: float, span: float, window: int) 
         by_tie=(1 + BACKWARDS) / 2 / (1 + np.arange(MAX_TIE + 1) * _MEAN_GAP / span),
         source_power=0.5,
         reach=REACH,
-        steps=STEPS_PER_ITEM,
+        steps=steps,
     )
 
 

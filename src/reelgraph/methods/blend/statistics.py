@@ -31,13 +31,15 @@ from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.links import Links
 from reelgraph.snapshot.rows import Rows
 
-# Two ratings form a pair up to this far apart. The walk counts half at SPAN, and `soon` ends at SOON.
+# Two ratings form a pair up to WINDOW apart. The walk counts half at SPAN. "Soon" ends at SOON.
 WINDOW, SPAN, SOON = 20, 3.0, 5
 POPULARITY = 0.4
+# An even sample of raters stands in for the crowd of an item that would have more pairs than this.
+STEPS_PER_ITEM = 50_000
 # Steps through third items follow an item's strongest walks, counted from fewer raters. All items
 # together have about this many, within these bounds for each.
 ALL_NEIGHBORS, MIN_NEIGHBORS, MAX_NEIGHBORS = 1_250_000, 25, 100
-NEIGHBOR_SAMPLING = 8
+NEIGHBOR_SAMPLING = 5
 MIN_CANDIDATES = 40
 # The regression covers this many items times the cube root of the number of ratings: its "head".
 HEAD_FACTOR = 22
@@ -53,6 +55,11 @@ MAX_GROUPS = 16
 # This is added to an item's share of time in the data, and so bounds the boost of a new item.
 LEAST_EXPOSURE = 0.05
 
+# Keeps edges, and sums of them, within the range of 32-bit floats.
+_MAX_LOG = 30
+_PAIR_NAMES = Taste._fields[OF_PAIR]
+_BY_FAME = [name for name in _PAIR_NAMES if f"{name}_by_fame" in _PAIR_NAMES]
+
 
 class Candidates(NamedTuple):
     """The pairs that may become edges. `logs` has the logarithms of their factors, a row a pair."""
@@ -63,14 +70,16 @@ class Candidates(NamedTuple):
 
 
 class Statistics:
-    """`of_source` and `of_target` have a row of logarithms for each item, in the order of `Taste`."""
+    """The factors of a projected graph. `of_source` and `of_target` have logarithms, by item."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._lines = lines = timelines(snapshot, active_users(snapshot), True)
         raters = snapshot.ratings.matrix.by_item.lengths().astype(np.float64)
         # An item with far fewer raters than most is seldom a source, and gets fewer candidates.
         self._shares = np.minimum(4 * (raters + 1) / max(raters.mean(), 1), 1)
-        rule = walk_pairing(lines, POPULARITY, SPAN, WINDOW)
+        usual = raters.sum() / max(np.count_nonzero(raters), 1)
+        self._fame = np.log((1 + raters) / (1 + usual), dtype=np.float32)
+        rule = walk_pairing(lines, POPULARITY, SPAN, WINDOW, STEPS_PER_ITEM)
         rough = rule._replace(max_raters=rule.max_raters // NEIGHBOR_SAMPLING + 1)
         self._neighbors = neighbors = build(
             lambda items, width: with_norms(pairs(lines, rough, items, width), 1.0),
@@ -90,7 +99,7 @@ class Statistics:
         # An item's own raters are few, so it takes its lateness from the items around it.
         sources = owners(range(len(raters)), neighbors.lengths())
         around = np.bincount(sources, neighbors.value * lateness[neighbors.column], len(raters))
-        around /= np.bincount(sources, neighbors.value, len(raters)).clip(1e-9)
+        around = around / (np.bincount(sources, neighbors.value, len(raters)) + 1e-9)
         self.of_source = _columns(
             OF_SOURCE,
             source_raters=np.log1p(raters),
@@ -100,6 +109,7 @@ class Statistics:
         self.of_target = _columns(
             OF_TARGET,
             raters=np.log1p(raters),
+            newest=np.log1p(_newest(lines)),
             centrality=np.log1p(np.bincount(neighbors.column, neighbors.value, len(raters))),
             audience=audience,
             lateness=around,
@@ -114,7 +124,7 @@ class Statistics:
         if wanted is not None:
             lengths *= wanted[items]
         targets = np.empty(lengths.sum(), np.uint32)
-        factors = np.empty((len(targets), len(Taste()[OF_PAIR])), np.float32)
+        factors = np.ones((len(targets), len(_PAIR_NAMES)), np.float32)
         count = pair_factors(
             items.start,
             self._lines,
@@ -126,7 +136,14 @@ class Statistics:
             targets,
             factors,
         )
-        return Candidates(lengths, targets[:count], np.log(factors[:count], out=factors[:count]))
+        targets, logs = targets[:count], np.log(factors[:count], out=factors[:count])
+        named = dict(zip(_PAIR_NAMES, logs.T, strict=True))
+        fames = self._fame[items].repeat(lengths), self._fame[targets]
+        np.multiply(*fames, out=named["both_famous"])
+        fame = np.add(*fames)
+        for name in _BY_FAME:
+            np.multiply(named[name], fame, out=named[f"{name}_by_fame"])
+        return Candidates(lengths, targets, logs)
 
     def edges(self, items: range, candidates: Candidates, taste: Taste) -> Rows:
         """The candidates from these items, with their values under a taste."""
@@ -137,7 +154,7 @@ class Statistics:
         own = self.of_source[items.start : items.stop]
         total += (np.einsum("if,f->i", own, powers[OF_SOURCE]) + taste.level).repeat(lengths)
         total += np.einsum("if,f->i", self.of_target, powers[OF_TARGET])[targets]
-        return Rows.packed(lengths, targets, np.exp(total, out=total))
+        return Rows.packed(lengths, targets, np.exp(total.clip(-_MAX_LOG, _MAX_LOG), out=total))
 
 
 def _columns(kind: slice, **named: Array) -> Array:
@@ -145,7 +162,7 @@ def _columns(kind: slice, **named: Array) -> Array:
 
 
 def _counting(lines: Timelines, rule: Pairing) -> Counting:
-    """What a pair adds to each count: by its distance or, in a tie, by the chance of each distance."""
+    """What a pair adds to each count: by its distance or, in a tie, by each distance's chance."""
     steps = half_steps(WINDOW)
     adjacent, soon = np.clip(2 - abs(steps), 0, 1), np.clip(SOON + 1 - abs(steps), 0, 1)
     anywhere, forwards = np.ones(len(steps)), steps > 0
@@ -189,6 +206,12 @@ def _exposure(snapshot: Snapshot) -> Floats:
     sample = np.sort(times[:: len(times) // 1_000_000 + 1])
     earlier = sample.searchsorted(debuts) / max(len(sample), 1)
     return 1 + LEAST_EXPOSURE - earlier
+
+
+def _newest(lines: Timelines) -> Array:
+    """For how many users each item is the newest. A user whose newest ratings tie is left out."""
+    last = lines.bounds[1:] - 1
+    return np.bincount(lines.item[last], lines.tied[last] == 1, len(lines.rater_bounds) - 1)
 
 
 def _is_group(links: Links) -> Mask:

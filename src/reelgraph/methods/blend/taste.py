@@ -6,7 +6,8 @@ from typing import NamedTuple
 class Taste(NamedTuple):
     """edge(i, j) = exp(`level`) × the product of some factors, each raised to its power here.
 
-    The defaults are the starting values. `statistics.py` defines the factors.
+    The defaults are the starting values. The factors of a pair are defined in
+    `kernels/factors.py`, and the others in `statistics.py`.
     """
 
     # How my items are weighed: see `weigh_sources`.
@@ -14,7 +15,8 @@ class Taste(NamedTuple):
     lasting: float = 0.25
     faint_praise: float = 0.0
 
-    # Factors of the pair. All the evidence together: with the regression's objections, and without.
+    # Factors of the pair. All the evidence together: with the regression's objections, and
+    # without them. `source_evidence` is how much of the first i has for all items together.
     support: float = 1.0
     breadth: float = 0.0
     source_evidence: float = 0.0
@@ -36,15 +38,24 @@ class Taste(NamedTuple):
     groups: float = 1.0
     years: float = 1.0
     agreement: float = 1.0
+    # How much busier one item's raters are than the other's.
     audience_gap: float = 0.0
+    # What is added to four of these powers for each unit of the two items' fame, which is the
+    # logarithm of their raters against those of a usual item. The last is for fame times fame.
+    breadth_by_fame: float = 0.0
+    together_by_fame: float = 0.0
+    rare_links_by_fame: float = 0.0
+    groups_by_fame: float = 0.0
+    both_famous: float = 0.0
 
-    # Factors of the source, i.
+    # Factors of the source, i. An item is late if users come to it late in their timelines.
     source_raters: float = -0.1
     source_certainty: float = 1.0
     source_lateness: float = 0.0
 
-    # Factors of the target, j.
+    # Factors of the target, j: see `Statistics`.
     raters: float = 0.05
+    newest: float = 0.0
     centrality: float = 0.0
     audience: float = 0.0
     lateness: float = 0.0

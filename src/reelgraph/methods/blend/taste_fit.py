@@ -32,7 +32,7 @@ LIKED = 0.6
 JUDGES = 5
 # Each step draws this many rivals of a user's hidden items. It goes further than the curvature
 # says, since that is overstated.
-STEPS, DRAWS, STRIDE = 5, 16, 1.5
+STEPS, DRAWS, STRIDE = 6, 16, 1.5
 # The weight of the starting values, which is divided by the number of users. They hold a number
 # by the variance of its factor, and by LEAST_VARIANCE besides.
 CAUTION = 300_000.0
@@ -81,6 +81,8 @@ def _improved(trial: "_Trial", users: Array, is_free: Array) -> Floats:
         spread *= np.sqrt(pulls / DRAWS, dtype=np.float32).repeat(DRAWS)[:, None]
         curvature = SHARPNESS**2 * (spread.T @ spread) / STRIDE + penalty
         slope -= penalty @ (point - start)
+        # The weights of a history are far from linear in their numbers. This keeps a step under 1.
+        curvature[OF_HISTORY, OF_HISTORY] += np.diag(abs(slope[OF_HISTORY]))
         point[is_free] += np.linalg.solve(curvature[np.ix_(is_free, is_free)], slope[is_free])
         point[OF_HISTORY] = point[OF_HISTORY].clip(_LOWEST, _HIGHEST)
     return point
@@ -122,7 +124,7 @@ def _questions(snapshot: Snapshot) -> _Questions | None:
     # Ties are shuffled, so without times a random fifth is hidden.
     order = np.lexsort((random.random(len(entries)), times, owner))
     newer[order] = lengths.cumsum()[owner] - 1 - np.arange(len(entries))
-    is_hidden = newer < np.round(lengths * HELD_SHARE).clip(1, MAX_HELD)[owner]
+    is_hidden = newer < np.floor(lengths * HELD_SHARE).clip(1, MAX_HELD)[owner]
     is_held = is_hidden & (likings > 0) & (likings >= min(LIKED, np.median(likings)))
     held_counts = np.bincount(owner, is_held)
     is_asked = (held_counts > 0) & (np.bincount(owner, ~is_hidden & (likings > 0)) > 0)
@@ -148,7 +150,7 @@ def _questions(snapshot: Snapshot) -> _Questions | None:
 
 
 class _Found(NamedTuple):
-    """By user, what the kernel `judge` finds. The `best` score is over the norm of their weights."""
+    """By user, what the kernel `judge` finds. `best` is divided by the weights' norm."""
 
     gains: Floats
     pulls: Floats

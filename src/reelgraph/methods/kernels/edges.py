@@ -251,9 +251,15 @@ def weigh_histories(
 
 @kernel
 def _order(times: Array) -> Array:
-    """`times.argsort()` by radix, which for a history is three times as fast as Numba's own."""
+    """`times.argsort()`, by insertion or radix. Numba's own is slower to run and to compile."""
     if len(times) < _FEW:
-        return times.argsort()
+        order = np.arange(len(times))
+        for entry in range(1, len(times)):
+            place = entry
+            while place and times[order[place - 1]] > times[entry]:
+                order[place], place = order[place - 1], place - 1
+            order[place] = entry
+        return order
     keys = times.view(np.uint64) - np.uint64(times.min())
     order, spare, starts = (
         np.arange(len(keys)),
@@ -283,7 +289,7 @@ def _recency(newer: float, half_life: float) -> float:
 # The liking of one star out of five, which is as strong as a dislike gets.
 _ONE_STAR = -5 / 11
 _ONE = np.uint64(1)
-# Under this length, sorting by comparison is faster than by radix.
+# Under this length, sorting by insertion is faster than by radix.
 _FEW = 24
 # Without its sign, a float's bits compare as its magnitude does.
 _MAGNITUDE = 0x7FFFFFFF

@@ -75,8 +75,8 @@ def pair_factors(
     """Fill `targets` and `factors` for the items from `first`, and return the number of pairs.
 
     `lengths` comes in as the most pairs that each item may have. `predicted` has the regression's
-    rows from `first`. The factors are in the order of `Taste`, and each is 1 or so for "nothing
-    known". The numbers in them only set the scale at which a count begins to tell.
+    rows from `first`. The factors are in the order of `Taste`, less those made from fame. The
+    numbers in them set the scale at which a count begins to tell, and the fit does the rest.
     """
     size, widest = len(counting.by_target), lengths.max()
     totals, regression = np.zeros((size, 8), np.float32), np.zeros(size, np.float32)

@@ -16,7 +16,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 class Logs(NamedTuple):
-    """Slopes of the logarithm of one term of a score: by my item's entry, edge, source and target."""
+    """The slopes of the logarithm of a term: by entry of the sources, edge, source and target."""
 
     of_history: Array
     of_pair: Array
@@ -102,7 +102,7 @@ def _slopes(
     slots: Array,
     slopes: Array,
 ) -> None:
-    """The slopes of these items' log scores: the means of their terms' slopes, by each term's share."""
+    """The slopes of these items' log scores: their terms' slopes, weighted by each term's share."""
     pair_at = logs.of_history.shape[1]
     source_at = pair_at + logs.of_pair.shape[1]
     target_at = source_at + logs.of_source.shape[1]
