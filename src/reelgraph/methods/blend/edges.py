@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from reelgraph.domain.scales import liking_range
 from reelgraph.methods.blend.statistics import Statistics
 from reelgraph.methods.blend.taste import Taste
 from reelgraph.methods.table_builder import build, strongest
 from reelgraph.methods.tables import TableScoring, Weighing
-from reelgraph.methods.timelines import liking_range
 from reelgraph.runtime.compiler import Mask
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.rows import NO_ROWS, Rows

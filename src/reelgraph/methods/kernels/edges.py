@@ -181,6 +181,8 @@ def weigh_sources(
 ) -> tuple[Indexes, Floats, float]:
     """The `limit` weightiest of a history's items, their weights, and the norm of the likes.
 
+    `faint_praise` raises or lowers the worth of a recent like that is short of the top.
+
     Items that tie with the last are kept too, up to four times the limit. If rows are given, only
     items with edges in them count. A time after `latest` is a mistake, and counts as the oldest.
     """
@@ -254,11 +256,11 @@ def _order(times: Array) -> Array:
     """`times.argsort()`, by insertion or radix. Numba's own is slower to run and to compile."""
     if len(times) < _FEW:
         order = np.arange(len(times))
-        for entry in range(1, len(times)):
-            place = entry
-            while place and times[order[place - 1]] > times[entry]:
-                order[place], place = order[place - 1], place - 1
-            order[place] = entry
+        for added in range(1, len(times)):
+            gap = added
+            while gap and times[order[gap - 1]] > times[added]:
+                order[gap], gap = order[gap - 1], gap - 1
+            order[gap] = added
         return order
     keys = times.view(np.uint64) - np.uint64(times.min())
     order, spare, starts = (
