@@ -46,16 +46,28 @@ def ndcg(listed: list[str], relevant: set[str]) -> float:
     return DISCOUNTS[hits].sum() / DISCOUNTS[: len(relevant)].sum()
 
 
-def counted(before: pl.DataFrame, half_life: float) -> tuple[list[str], dict[str, list[str]]]:
-    """The trending items, and each user's own. A user and item count once a day."""
+def counted(before: pl.DataFrame, half_life: float) -> pl.DataFrame:
+    """Each user's faded count of each item. A user and item count once a day."""
     time = pl.col("timestamp")
     days = before.group_by("user", "item", day=time // DAY).agg(time.max())
     days = days.with_columns(own=0.5 ** ((time.max() - time) / DAY / half_life))
-    trend = days.group_by("item").agg(trend=pl.sum("own"))
-    own = days.group_by("user", "item").agg(pl.sum("own")).join(trend, on="item")
-    own = own.sort("own", "trend", "item", descending=True).group_by("user", maintain_order=True)
-    order = trend.sort("trend", "item", descending=True)["item"].to_list()
-    return order, dict(own.agg("item").rows())
+    return days.group_by("user", "item").agg(pl.sum("own"))
+
+
+def rivals_of(before: pl.DataFrame, repeats: bool) -> dict[str, tuple[list, dict]]:
+    """By name: the trending items and, with `repeats`, each user's own. Trend breaks their ties."""
+    counts, found = {days: counted(before, days) for days in HALF_LIVES}, {}
+    for days, own in counts.items():
+        trend = own.group_by("item").agg(trend=pl.sum("own"))
+        order = trend.sort("trend", "item", descending=True)["item"].to_list()
+        if not repeats:
+            found[f"Trending, half-life {days}"] = order, {}
+        for own_days in HALF_LIVES if repeats else ():
+            rows = counts[own_days].join(trend, on="item")
+            rows = rows.sort("own", "trend", "item", descending=True).group_by("user")
+            lists = dict(rows.agg(pl.col("item").head(TOP)).rows())
+            found[f"Own counts, half-life {own_days}, and {days} for ties"] = order, lists
+    return found
 
 
 def measure(log: pl.DataFrame, cuts: list[int], days: int, tasks: list[Task]) -> None:
@@ -65,10 +77,10 @@ def measure(log: pl.DataFrame, cuts: list[int], days: int, tasks: list[Task]) ->
         after = log.filter(pl.col("timestamp").is_between(cut, cut + days * DAY, closed="left"))
         seen = {user: set(items) for user, items in before.group_by("user").agg("item").rows()}
         touched = sorted(row for row in after.group_by("user").agg("item").rows() if row[0] in seen)
-        rivals = {half_life: counted(before, half_life) for half_life in HALF_LIVES}
         with tempfile.TemporaryDirectory() as folder, reelgraph.connect(f"{folder}/g.db") as graph:
             graph.import_data(before)
             for task, scores in zip(tasks, found, strict=True):
+                rivals = rivals_of(before, task.repeats)
                 for user, items in touched:
                     left_out = set() if task.repeats else seen[user]
                     if not (relevant := set(items) - left_out):
@@ -76,19 +88,16 @@ def measure(log: pl.DataFrame, cuts: list[int], days: int, tasks: list[Task]) ->
                     for name, keywords in task.runs.items():
                         listed = [each.item for each in graph.recommend(user, TOP, **keywords)]
                         scores[name].append(ndcg(listed, relevant))
-                    for half_life, (trending, own) in rivals.items():
+                    for name, (trending, own) in rivals.items():
                         new = [i for i in trending[: TOP + len(seen[user])] if i not in seen[user]]
-                        listed = own[user] + new if task.repeats else new
-                        scores[half_life].append(ndcg(listed, relevant))
+                        scores[name].append(ndcg(own.get(user, []) + new, relevant))
     for task, scores in zip(tasks, found, strict=True):
         report(task, {name: np.array(values) for name, values in scores.items()})
 
 
 def report(task: Task, scores: dict) -> None:
-    half_life = max(HALF_LIVES, key=lambda each: scores[each].mean())
-    rival = scores[half_life]
-    counts = "Own counts" if task.repeats else "Trending"
-    rows = {name: scores[name] for name in task.runs} | {f"{counts}, {half_life} days": rival}
+    best = max(sorted(scores.keys() - task.runs.keys()), key=lambda name: scores[name].mean())
+    rival, rows = scores[best], {name: scores[name] for name in (*task.runs, best)}
     print(f"\n{task.title}, {len(rival):,} lists\n")
     print("| Method | nDCG@10 | Times the rival | Less the rival, 95% interval |")
     print("| --- | --- | --- | --- |")

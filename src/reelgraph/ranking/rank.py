@@ -144,13 +144,16 @@ def _rank_together(
     lengths = np.fromiter(map(len, items), np.uint32)
     rated = Rows.packed(lengths, np.concatenate(items), np.concatenate(ratings))
     sources, norms = weighing.weigh_each(rated, *map(np.concatenate, (times, strengths)))
+    floors = weak_edge * norms
+    if mixing and weak_edge:
+        floors = np.array([*map(mixing.floor, norms.tolist(), sources.lengths().tolist())])
     if mixing and len(mixing.worth):
         for place, row in enumerate(rows):
             mixing.apply_worth(histories[row], sources.columns_of(place), sources.values_of(place))
     left_out = rated._replace(stop=rated.start) if request.include_rated else rated
     prior = mixing.crowd if mixing else _NO_PRIOR
     rest = left_out, request.allowed(snapshot, NO_HISTORY), ranks, end
-    found, scores = best_for_each(sources, weak_edge * norms, table, recent, *prior, *rest)
+    found, scores = best_for_each(sources, floors, table, recent, *prior, *rest)
     full[rows] = enough = ~np.isnan(scores[:, -1])
     return full, found[enough, request.offset :], scores[enough, request.offset :]
 

@@ -22,12 +22,14 @@ from reelgraph.methods.blend.mix import (
 )
 from reelgraph.methods.blend.mixed import MixedEvidence, Mixing, strongest_types
 from reelgraph.methods.blend.windows import Window
-from reelgraph.methods.kernels.scores import best, spread_out
+from reelgraph.methods.evidence import Candidates
+from reelgraph.methods.kernels.scores import add_up, best, scratch
 from reelgraph.methods.tables import TableScoring
-from reelgraph.runtime.compiler import Array, Floats, Indexes
+from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask
 from reelgraph.snapshot import Snapshot
 from reelgraph.snapshot.activity import activity_of
 from reelgraph.snapshot.history import STRONG
+from reelgraph.snapshot.rows import Rows
 from reelgraph.snapshot.trend import Trend
 
 # With fewer users to ask about than this, nothing is fitted.
@@ -112,6 +114,7 @@ class _Trial:
 
     def __init__(self, snapshot: Snapshot, windows: list[Window], taste: TableScoring) -> None:
         self.snapshot, self.windows, self.scoring = snapshot, windows, taste
+        self._last: Floats | None = None
         self.item_count = count = len(snapshot.catalogue.ids)
         self.asked = [
             _Asked(w, p) for w, each in enumerate(windows) for p in range(len(each.chosen))
@@ -136,18 +139,10 @@ class _Trial:
             self.source_counts[row] = len(sources)
             group = groups[strongest_types(sources, history.events, readings)] * (weights > 0)
             self.pulls[row] = np.bincount(group, np.maximum(weights, 0), kinds)
-            parts = np.zeros((kinds, count))
-            for kind in range(kinds):
-                own = group == kind
-                spread_out(sources[own], weights[own], *window.table, None, parts[kind])
             is_new = window.is_judged.copy()
             is_new[history.items] = False
-            total = parts.sum(axis=0)
-            reached = np.flatnonzero((total > 0) & is_new)
-            if len(reached) > CANDIDATES:
-                reached = reached[np.argpartition(-total[reached], CANDIDATES)[:CANDIDATES]]
-            # Dislikes are left in the first group, so it alone may be below 0.
-            tastes += [(offset + reached, part[reached].clip(0)) for part in parts]
+            reached, parts = _best_by_group(sources, weights, group, kinds, window.table, is_new)
+            tastes += [(offset + items.astype(np.int64), scores) for items, scores in parts]
             seen.append((offset + history.items, np.ones(len(history.items))))
             chosen = window.chosen[place]
             chosen = chosen[is_new[chosen] & (self.pulls[row].sum() > 0)]
@@ -214,8 +209,8 @@ class _Trial:
             *_bounds(returns=(0, 0), people=(LEAST_POWER_OF_PEOPLE, None)),
             *[(-2, 2)] * len(self.types),
         ]
-        point = _minimized(loss, np.zeros(len(cautions)), cautions, bounds)
-        gate, trend, worth = np.split(point, [_WIDTH, 2 * _WIDTH])
+        self._last = _minimized(loss, np.zeros(len(cautions)), cautions, bounds, self._last)
+        gate, trend, worth = np.split(self._last.copy(), [_WIDTH, 2 * _WIDTH])
         following, trend[0] = np.exp(trend[0]), 0.0
         # Scale all so that the usual gate is 1, since padding compares with the scores of taste.
         gates = _exp(logs @ gate) + following * _exp(logs @ trend) * self.trends
@@ -311,10 +306,35 @@ class _Repeats:
         return self._mix._replace(again=_rounded(point[:_WIDTH]), habit=_rounded(point[_WIDTH:]))
 
 
+def _best_by_group(
+    sources: Indexes, weights: Floats, groups: Array, count: int, table: Rows, allowed: Mask
+) -> tuple[Indexes, list[Candidates]]:
+    """The best allowed items by taste, and what each of `count` groups of sources adds to them."""
+    totals = scratch(len(allowed))
+    items, scores = add_up(sources, weights, *table, None, allowed, totals)
+    kept = np.argpartition(-scores, CANDIDATES)[:CANDIDATES] if len(items) > CANDIDATES else ...
+    items, scores = items[kept][scores[kept] > 0], scores[kept][scores[kept] > 0]
+    if count == 1:
+        return items, [(items, scores)]
+    is_kept = np.zeros(len(allowed), np.bool_)
+    is_kept[items] = True
+    members = (groups == group for group in range(count))
+    parts = (add_up(sources[own], weights[own], *table, None, is_kept, totals) for own in members)
+    # Dislikes are in the first group, which may therefore be below 0.
+    return items, [(reached, part.clip(0)) for reached, part in parts]
+
+
 def _minimized(
-    loss: Callable[[Floats], tuple[float, Floats]], start: Floats, cautions: Floats, bounds: Any
+    loss: Callable[[Floats], tuple[float, Floats]],
+    start: Floats,
+    cautions: Floats,
+    bounds: Any,
+    guess: Floats | None = None,
 ) -> Floats:
-    """The point of least loss, with a penalty on its distance from the start."""
+    """The point of least loss, with a penalty on its distance from the start.
+
+    The search begins at `guess`, if there is one.
+    """
     from scipy.optimize import minimize
 
     def penalized(point: Floats) -> tuple[float, Floats]:
@@ -322,7 +342,8 @@ def _minimized(
         return value + pull @ (point - start) / 2, slope + pull
 
     options: Any = {"maxiter": STEPS, "ftol": 1e-6, "maxcor": 20}
-    found = minimize(penalized, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    guess = start if guess is None else guess
+    found = minimize(penalized, guess, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return np.asarray(found.x)
 
 

@@ -14,6 +14,8 @@ from reelgraph.snapshot.activity import activity_of
 from reelgraph.snapshot.history import STRONG, History
 from reelgraph.snapshot.trend import Trend
 
+_FLOOR_GIVEN_UP = 0.9
+
 
 class Mixing:
     """All that the mix needs besides the history, and so is the same for everyone.
@@ -35,6 +37,11 @@ class Mixing:
         self.worth, self.readings = mix.worth_of(snapshot.ratings.types), snapshot.ratings.readings
         # The arguments of `mix_up`.
         self.crowd = prior.factors, prior.order, min(mix.usual_sources, taste.weighing.limit)
+
+    def floor(self, norm: float, source_count: int) -> float:
+        """As taste's, but lower as far as the trend is trusted, which then does padding's work."""
+        trust = min(source_count / self.crowd[2], 1.0) ** 2 if len(self.prior.order) else 0.0
+        return self.taste.weak_edge * norm * (1 - _FLOOR_GIVEN_UP * trust)
 
     def apply_worth(self, history: History, sources: Indexes, weights: Floats) -> None:
         _apply_worth(sources, weights, history.events, self.readings, self.worth)
@@ -90,7 +97,7 @@ class MixedEvidence(TableEvidence):
         sources, weights, norm = self.scoring.weighing.weigh(self.history)
         if len(self.mixing.worth):
             self.mixing.apply_worth(self.history, sources, weights)
-        self._floor, self._sources = self.scoring.weak_edge * norm, (sources, weights)
+        self._floor, self._sources = self.mixing.floor(norm, len(sources)), (sources, weights)
         return self._sources
 
     def _pull(self) -> float:

@@ -29,6 +29,8 @@ MAX_LEARNED = 1_500_000
 # item that this many people chose, so only such items are judged.
 LEAST_PEOPLE = 20
 _LENT_WINDOWS = 2
+# The fit takes time and memory for each item of each window. It has about this many in all.
+MAX_ITEMS = 300_000
 
 
 class Window(NamedTuple):
@@ -53,6 +55,7 @@ def windows_of(
     activity, random = projected_activity(snapshot.ratings, tally.neutral), np.random.default_rng(0)
     is_lent, windows = size > MAX_LEARNED, []
     most = _LENT_WINDOWS if is_lent else min(MAX_WINDOWS, MAX_LEARNED // size)
+    most = max(min(most, MAX_ITEMS // len(tally.people)), 1)
     for cut, end, users in _periods(activity, tally.half_life):
         users = np.sort(random.permutation(users)[:MAX_USERS])
         earlier = _as_of(snapshot, cut, users if is_lent else np.arange(len(snapshot.users)))

@@ -73,8 +73,8 @@ def mix_up(
 ) -> tuple[Indexes, Floats]:
     """`add_up` along two tables, times `factors[j, 0]`, plus Σ positive weights × `factors[j, 1]`.
 
-    Of the items that no edge reaches, only the `wanted` first in `order` are given, with any that
-    tie. `order` runs from the largest second factor down. With no factors, it is the sum alone.
+    Items that cannot be among the `wanted` best may be left out. `order` runs from the largest
+    second factor down. With no factors, it is the sum alone.
     With fewer sources than `enough`, the factors go towards 1 and 0.
     """
     recent = recent_start, recent_stop, recent_column, recent_value
@@ -85,15 +85,17 @@ def mix_up(
     trust = min(len(sources) / enough, 1.0) ** 2
     for weight in weights:
         pull += trust * max(weight, 0.0)
-    length, found, least = 0, 0, 0.5 / PRECISION
+    # An item scores at least its second term, unless dislikes lead to it. So the first `wanted`
+    # such items set a bar, and nothing below it need be given.
+    length, found, bar = 0, 0, -np.inf
     for item in order:
-        if pull * factors[item, 1] < least:
+        if pull * factors[item, 1] < max(bar, 0.5 / PRECISION):
             break
         length += 1
-        found += allowed[item] & (totals[item] != totals[item])
+        found += allowed[item] & (not totals[item] < 0)
         if found == wanted:
-            least = max(least, pull * factors[item, 1] - 2 / PRECISION)
-    mixed, scores = np.empty(count + found + 1, np.uint32), np.empty(count + found + 1)
+            bar = max(bar, pull * factors[item, 1] - 2 / PRECISION)
+    mixed, scores = np.empty(count + length + 1, np.uint32), np.empty(count + length + 1)
     kept = np.uint64(0)
     for item in order[:length]:
         mixed[kept], scores[kept] = item, pull * factors[item, 1]
@@ -103,7 +105,7 @@ def mix_up(
         if len(factors):
             total = total * (1 - trust + trust * factors[item, 0]) + pull * factors[item, 1]
         mixed[kept], scores[kept] = item, total
-        kept += np.uint64(allowed[item])
+        kept += np.uint64(allowed[item] & (total >= bar))
     return mixed[:kept], scores[:kept]
 
 
