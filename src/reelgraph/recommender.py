@@ -321,7 +321,7 @@ class Recommender:
 
         Returns how many took effect. As in an import, a row older than the stored rating does not.
         """
-        return self._feed(edits.rate(self._live.current(), list(ratings), self._live.store.events))
+        return self._feed(edits.rate(self._live.current(), list(ratings)))
 
     def rate_file(
         self,
@@ -388,17 +388,16 @@ class Recommender:
         Adds the user and the item if they are new. `value` is an amount, and `session` a visit or
         an order. Returns False if there is no user, or an equal event or one with this `id` exists.
         """
-        row, live = (user, item, event, value, timestamp, session, id), self._live
-        return bool(self._feed(edits.record(live.current(), [row], live.store.events, 0)))
+        row = user, item, event, value, timestamp, session, id
+        return bool(self._feed(edits.record(self._live.current(), [row], resend=0)))
 
     def record_many(self, rows: Any) -> int:
         """Store events, all or none, and return how many were new. It is safe to send them again.
 
         `rows` are mappings or tuples with the arguments of `record`, or a data frame.
         """
-        rows, live = checks.rows_of(rows, edits.MAX_ROWS, "events"), self._live
-        changes = edits.record(live.current(), rows, live.store.events, edits.RESEND_SECONDS)
-        return self._feed(changes)
+        rows = checks.rows_of(rows, edits.MAX_ROWS, "events")
+        return self._feed(edits.record(self._live.current(), rows, edits.RESEND_SECONDS))
 
     def events(self, user: Id, n: int | None = None, *, offset: int = 0) -> Results[Event]:
         """All that a user did, ratings included, newest first."""
@@ -494,7 +493,8 @@ class Recommender:
 
         An attribute is a number, a flag, a date, text or a list of texts. A linked node is given by
         id or name, and a name that the graph lacks is a new node. With `replace`, the stored
-        attributes stay unless `attributes` is given.
+        attributes stay unless `attributes` is given. An item that is known only by its id, as
+        after a first event, needs no `replace`.
         """
         described = {"genres": genres, "directors": directors, "actors": actors}
         described |= {"title": title, "year": checks.year(year)}  # type: ignore[dict-item]
@@ -755,11 +755,13 @@ class Recommender:
 
         `event_types` has readings by type, and `relations` the keywords of `set_relation` by name.
         """
-        snapshot = self._live.current()
+        snapshot, readings = self._live.current(), checks.mapping(event_types, "event_types")
         changes = [] if scale is None else [edits.set_scale(snapshot, Scale.of(scale))]
-        changes += [edits.set_event_type(*each) for each in (event_types or {}).items()]
-        for name, given in (relations or {}).items():
-            checks.known(given, ("linked", "phrase"), "A relation")
+        changes += [edits.set_event_type(*each) for each in readings.items()]
+        for name, given in checks.mapping(relations, "relations").items():
+            checks.known(
+                given := checks.mapping(given, str(name)), ("linked", "phrase"), "A relation"
+            )
             linked, phrase = given.get("linked", True), given.get("phrase")
             changes.append(descriptions.set_relation(snapshot, name, linked, phrase))
         if method is not None:
