@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from reelgraph.methods.registry import choose
+from reelgraph.methods.registry import choose, default_table
 from reelgraph.ranking.lists import recommend
 from reelgraph.ranking.request import Request
 from reelgraph.snapshot import Snapshot
@@ -29,7 +29,10 @@ def answers(graph):
 
 
 def answers_without_cache(graph):
+    """From the store, and from the default's fitted numbers, which outlive a refresh."""
     snapshot = Snapshot.of(live_graph(graph).store.read())
+    if spec := default_table(snapshot.settings):
+        snapshot.projection.remember(spec, spec.fit(snapshot, live_graph(graph).cache.numbers()))
     history = snapshot.ratings.of(snapshot.user_index("u1"))
     return [
         recommend(

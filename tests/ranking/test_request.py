@@ -12,7 +12,7 @@ from tests.support import graph_of, items
 VALUES = {
     "variety": 0.9,
     "include_rated": True,
-    "boost": ["genre=Comedy:50"],
+    "boost": ["genre!=Comedy:50"],
     "where": ["genre!=Drama", "year>=1985"],
     "among": ["i2", "i4", "i6"],
     "genre": ["Comedy"],

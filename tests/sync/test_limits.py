@@ -56,7 +56,7 @@ def test_a_large_graph_is_never_projected_or_fitted_in_the_worker(serve, tmp_pat
     table.unlink()
     graph = serve()
 
-    assert patiently(graph, popularity=0.5)
+    assert patiently(graph, top=50)
     graph.rate("secret person", "i1", 5)
     graph.delete_user("secret person")
 
@@ -124,7 +124,7 @@ def test_past_the_limit_only_the_defaults_table_is_served(serve, other):
     assert patiently(served, method="item-knn")
     other.rate("new", "i1", 5)
     other.refresh()
-    for keywords in ({"method": "item-knn"}, {"popularity": 0.5}):
+    for keywords in ({"method": "item-knn"}, {"top": 50}):
         with pytest.raises(reelgraph.InputError, match="make it the default"):
             served.recommend("u1", **keywords)
     for keywords in ({"method": "blend"}, {"half_life": 1}, {"method": "pearson"}):

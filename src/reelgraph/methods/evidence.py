@@ -140,8 +140,10 @@ class _Sum(Evidence):
     def parts(self, item: int) -> list[Part]:
         by_relation: dict[Relation, Part] = {}
         for part in (part for term in self._terms for part in term.parts(item)):
-            known = by_relation.get(part.relation)
-            by_relation[part.relation] = _joined(known, part) if known else part
+            # The sources of both are my items.
+            key = "likeness" if part.relation == "taste" else part.relation
+            known = by_relation.get(key)
+            by_relation[key] = _joined(known, part) if known else part
         return list(by_relation.values())
 
 

@@ -151,9 +151,11 @@ def _rank_together(
         for place, row in enumerate(rows):
             mixing.apply_worth(histories[row], sources.columns_of(place), sources.values_of(place))
     left_out = rated._replace(stop=rated.start) if request.include_rated else rated
-    prior = mixing.crowd if mixing else _NO_PRIOR
-    rest = left_out, request.allowed(snapshot, NO_HISTORY), ranks, end
-    found, scores = best_for_each(sources, floors, table, recent, *prior, *rest)
+    factors, order, usual = mixing.crowd if mixing else _NO_PRIOR
+    allowed = request.allowed(snapshot, NO_HISTORY)
+    found, scores = best_for_each(
+        sources, floors, table, recent, factors, order, usual, left_out, allowed, ranks, end
+    )
     full[rows] = enough = ~np.isnan(scores[:, -1])
     return full, found[enough, request.offset :], scores[enough, request.offset :]
 

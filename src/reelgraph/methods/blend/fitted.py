@@ -63,7 +63,7 @@ class Fitted(NamedTuple):
             return False
         times = snapshot.ratings.times
         # A log that drops old events as it takes new ones changes without growing.
-        newer = np.count_nonzero((times > then.now) & (times <= now.now))
+        newer = int(np.count_nonzero((times > then.now) & (times <= now.now)))
         return bool(
             max(newer, abs(now.size - then.size)) <= CHANGE * then.size
             and abs(now.links - then.links) <= CHANGE * then.links

@@ -99,7 +99,8 @@ class Prior(NamedTuple):
         if not len(changes.items) and item_count == len(self.again):
             return self
         counts = tally.faded, tally.people, tally.now
-        return Prior(*_updated(*self, *counts, *changes, item_count), *self[3:])
+        factors, again, order = _updated(*self, *counts, *changes, item_count)
+        return self._replace(factors=factors, again=again, order=order)
 
     def with_strength(self, strength: float) -> "Prior":
         """The trend times `strength`. Under 1, the gate too goes towards 1."""
@@ -201,9 +202,9 @@ def _updated(
             weight = np.exp2(-age / _HALF_LIVES[column]) if age else 1.0
             counts[row, column] += signs[entry] * weight
     factors, again = np.empty((item_count, 2), np.float32), np.empty(item_count, np.float32)
-    for item in range(known):
-        factors[item, 0], factors[item, 1] = old_factors[item, 0], old_factors[item, 1]
-        again[item] = old_again[item]
+    for row in range(known):
+        factors[row, 0], factors[row, 1] = old_factors[row, 0], old_factors[row, 1]
+        again[row] = old_again[row]
     _fill(changed, _item_logs(counts, crowds, rates, newest), powers, following, factors, again)
 
     weakness = np.empty(size, np.int64)

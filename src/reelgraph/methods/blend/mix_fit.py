@@ -296,7 +296,7 @@ class _Repeats:
             scores = _exp(logs @ point)
             totals = self._new + np.bincount(rows, scores, len(users))
             slope = ((counted / totals)[rows] * scores) @ logs - wanted
-            return counted @ np.log(totals) - wanted @ point, slope
+            return float(counted @ np.log(totals) - wanted @ point), slope
 
         start = np.array(START_AGAIN + START_HABIT)
         start[0] = np.log(self._new.sum() / max(len(self._rows), 1))

@@ -71,8 +71,11 @@ class MixedEvidence(TableEvidence):
             clear(others, own)
             new, their_scores = self.candidates(others, wanted)
             return np.append(new, items[kept]), np.append(their_scores, scores[kept])
-        sources, totals = self._sources or self.weigh(), scratch(len(allowed))
-        return mix_up(*sources, *table, *recent, *self.mixing.crowd, allowed, wanted, totals)
+        sources, weights = self._sources or self.weigh()
+        (factors, order, enough), totals = self.mixing.crowd, scratch(len(allowed))
+        return mix_up(
+            sources, weights, *table, *recent, factors, order, enough, allowed, wanted, totals
+        )
 
     def parts(self, item: int) -> list[Part]:
         mixing = self.mixing

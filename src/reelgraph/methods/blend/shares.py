@@ -6,8 +6,10 @@ import numpy as np
 
 from reelgraph.domain.records import Learned
 from reelgraph.methods.blend.mixed import MixedEvidence, Mixing
+from reelgraph.methods.evidence import Candidates
 from reelgraph.methods.kernels.scores import best, clear
 from reelgraph.methods.timelines import active_users
+from reelgraph.runtime.compiler import Mask
 from reelgraph.snapshot import Snapshot
 
 # The shares are those of the first items in the lists of the users who came last.
@@ -22,15 +24,18 @@ def shares_of(snapshot: Snapshot, mixing: Mixing) -> Learned | None:
     """
     totals: Counter[str] = Counter()
     catalogue, links, listed = snapshot.catalogue, snapshot.catalogue.links, 0
+
+    def first_of(evidence: MixedEvidence, allowed: Mask) -> Candidates:
+        return best(*evidence.candidates(allowed, ITEMS), catalogue.ids.ranks, ITEMS, 1.0, 0.0)
+
     for history in snapshot.ratings.of_each(active_users(snapshot)[-USERS:]):
         evidence, allowed = MixedEvidence(history, mixing), catalogue.visible.copy()
-        order = catalogue.ids.ranks, ITEMS, 1.0, 0.0
         if mixing.mix.again:
-            items, _ = best(*evidence.candidates(allowed, ITEMS), *order)
+            items, _ = first_of(evidence, allowed)
             totals["repeats"] += int(np.isin(items, history.items).sum())
             listed += len(items)
         clear(allowed, history.items)
-        items, scores = best(*evidence.candidates(allowed, ITEMS), *order)
+        items, scores = first_of(evidence, allowed)
         totals["content"] += int((scores <= evidence.floor()).sum())
         for item in items[scores > evidence.floor()].tolist():
             shares: Counter[str] = Counter()
@@ -45,7 +50,9 @@ def shares_of(snapshot: Snapshot, mixing: Mixing) -> Learned | None:
     repeats = totals.pop("repeats", 0) / max(listed, 1)
     if not totals.total():
         return None
-    taste, trend, content = (totals[kind] / totals.total() for kind in Learned._fields[:3])
+    taste, trend, content = (
+        round(float(totals[kind] / totals.total()), 3) for kind in Learned._fields[:3]
+    )
     text = (
         f"New items in lists come {taste:.0%} from taste, {trend:.0%} from trend"
         f" and {content:.0%} from content. "
@@ -54,4 +61,4 @@ def shares_of(snapshot: Snapshot, mixing: Mixing) -> Learned | None:
         if mixing.mix.again
         else "Repeats play no part."
     )
-    return Learned(*(round(float(share), 3) for share in (taste, trend, content, repeats)), text)
+    return Learned(taste, trend, content, round(repeats, 3), text)
