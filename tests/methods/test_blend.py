@@ -50,7 +50,7 @@ def test_three_pixar_films_bring_more_of_their_kind(movielens):
 def test_three_new_ratings_stand_out_of_hundreds(movielens, tmp_path):
     movielens.backup(tmp_path / "copy.db")
     with reelgraph.connect(tmp_path / "copy.db") as graph:
-        before = graph.recommend("1", 5)
+        before = graph.recommend("1", 5, trend=0)
         for day, nolan in enumerate(("79132", "58559", "109487")):
             graph.rate("1", nolan, 5, timestamp=1_600_000_000 + day * 86_400)
 
@@ -141,7 +141,7 @@ def test_plain_interactions_are_enough(tmp_path):
 
     assert [(record.item, record.why) for record in found] == [
         ("b", "Because you chose a."),
-        ("c", "Popular: 1 user rated it."),
+        ("c", "1 person chose it."),
     ]
 
 

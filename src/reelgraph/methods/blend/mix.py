@@ -43,7 +43,7 @@ class Mix(NamedTuple):
     The gate is its own product plus `following` × trend, so taste chooses among what is trending.
     `worth` multiplies the weight of one of my items, by the type of its strongest event.
     Nearly all the users that were fitted on had `usual_sources` or more. With a shorter history,
-    gate and trend count only by the square of its share of that, and taste alone takes the rest.
+    gate and trend count only by the cube of its share of that, and taste alone takes the rest.
     """
 
     gate: tuple[float, ...] = ()

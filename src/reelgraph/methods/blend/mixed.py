@@ -5,7 +5,7 @@ import numpy as np
 from reelgraph.methods.again import habits_of
 from reelgraph.methods.blend.mix import MAX_LOG, Mix, Prior, habit_logs
 from reelgraph.methods.evidence import Candidates, Evidence, Part, Spread
-from reelgraph.methods.kernels.scores import any_allowed, clear, mix_up, scratch
+from reelgraph.methods.kernels.scores import any_allowed, clear, mix_up, scratch, trust_in
 from reelgraph.methods.tables import TableEvidence, TableScoring
 from reelgraph.methods.trending import trend_part
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask, kernel
@@ -40,7 +40,7 @@ class Mixing:
 
     def floor(self, norm: float, source_count: int) -> float:
         """As taste's, but lower as far as the trend is trusted, which then does padding's work."""
-        trust = min(source_count / self.crowd[2], 1.0) ** 2 if len(self.prior.order) else 0.0
+        trust = trust_in(source_count, self.crowd[2]) if len(self.prior.order) else 0.0
         return self.taste.weak_edge * norm * (1 - _FLOOR_GIVEN_UP * trust)
 
     def apply_worth(self, history: History, sources: Indexes, weights: Floats) -> None:
@@ -84,7 +84,7 @@ class MixedEvidence(TableEvidence):
             activity = activity_of(self.history, mixing.readings, self.scoring.weighing.neutral)
             habits = habits_of(activity, mixing.now, np.inf)
             return [habits.part(item, score) for score in scores[items == item].tolist()]
-        trust = min(len((self._sources or self.weigh())[0]) / mixing.crowd[2], 1.0) ** 2
+        trust = trust_in(len((self._sources or self.weigh())[0]), mixing.crowd[2])
         gate, trend = mixing.prior.factors[item].tolist()
         gate, trend = 1 - trust + trust * gate, trust * trend
         parts = [

@@ -82,7 +82,7 @@ def mix_up(
     items, pull = np.empty(min(reach, len(allowed)) + 1, np.uint32), 0.0
     count = _accumulate(sources, weights, start, stop, column, value, None, totals, items, 0)
     count = _accumulate(sources, weights, *recent, None, totals, items, count)
-    trust = min(len(sources) / enough, 1.0) ** 2
+    trust = trust_in(len(sources), enough)
     for weight in weights:
         pull += trust * max(weight, 0.0)
     # An item scores at least its second term, unless dislikes lead to it. So the first `wanted`
@@ -107,6 +107,12 @@ def mix_up(
         mixed[kept], scores[kept] = item, total
         kept += np.uint64(allowed[item] & (total >= bar))
     return mixed[:kept], scores[:kept]
+
+
+@kernel
+def trust_in(source_count: int, enough: int) -> float:
+    """How far the factors of `mix_up` count, from 0 to 1."""
+    return min(source_count / enough, 1.0) ** 3
 
 
 @kernel
