@@ -29,7 +29,7 @@ def add_item(
     given: Mapping[str, Any] | None,
     replace: bool,
 ) -> list[Change]:
-    """`described` has the call's own keywords. Other attributes go only if some are `given`."""
+    """`described` has the call's own keywords. `replace` drops attributes only if `given`."""
     item, catalogue = checks.new_id(item, "item"), snapshot.catalogue
     index, says_more = catalogue.ids.find(item), given is not None or described["title"] is not None
     if index is not None and not (replace or (says_more and _has_only_id(catalogue, index))):
@@ -39,13 +39,16 @@ def add_item(
             "item",
         )
     checks.optional_text(described["title"], "title")
-    changes = update_items(snapshot, [{**described, "item": item, "attributes": given}])
     is_whole = replace and given is not None
+    dropped = (
+        dict.fromkeys(catalogue.attributes_of(index)) if is_whole and index is not None else {}
+    )
+    changes = update_items(snapshot, [{**dropped, **described, "item": item, "attributes": given}])
     return [c._replace(is_whole=is_whole) if isinstance(c, PutItem) else c for c in changes]
 
 
 def update_items(snapshot: Snapshot, rows: Sequence[Any]) -> list[Change]:
-    """The items, after the settings for any relation that they are the first to have."""
+    """The changes to the items. The settings of any new relations come first."""
     describer = _Describer(snapshot)
     puts = checks.each_row(rows, describer.read)
     settings = describer.settle_relations(puts)
@@ -71,7 +74,7 @@ def set_relation(snapshot: Snapshot, given: str, linked: bool, phrase: str | Non
 
 
 def _has_only_id(catalogue: Catalogue, item: int) -> bool:
-    """An event that comes before the item's description leaves it so."""
+    """Whether nothing describes the item, as when an event has added it."""
     is_titled = catalogue.titles[item] != catalogue.ids[item]
     return not (is_titled or catalogue.years[item] or catalogue.attributes_of(item))
 
@@ -116,7 +119,7 @@ class _Describer:
             for name, value in put.attributes.items():
                 if value and self._kinds[name] == "text" and name not in self._catalogue.columns:
                     values[name].append(value)
-        entries = {}
+        entries: dict[str, Any] = {}
         for name, own in values.items():
             is_list, known = any(isinstance(each, list) for each in own), self._relations.get(name)
             texts = {each if isinstance(each, str) else each[0].node for each in own}
@@ -128,6 +131,8 @@ class _Describer:
             if is_news:
                 setting = profile.relation_setting(self._settings, name, many=is_list)
                 entries[f"relations.{name}"] = setting
+        withdrawn = {name for put in puts for name, v in put.attributes.items() if v is None}
+        entries |= profile.remembered(self._settings, withdrawn & self._catalogue.columns.keys())
         self._relations = profile.relations_of(self._settings.updated(entries))
         return [Configure(*entry) for entry in entries.items()]
 
