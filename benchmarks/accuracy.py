@@ -260,7 +260,6 @@ def ablation(data: Path) -> None:
             10,
         ),
         "ml-latest-small": (last_n(read_dataset(data / "ml-latest-small"), 10), 10),
-        "Gowalla": (gowalla_split(data), 20),
     }
     cases = [(Truth.of(split), Snapshot.of(split.train), n) for split, n in splits.values()]
     print(f"\n| Not fitted | {' | '.join(splits)} |\n|{' --- |' * (len(splits) + 1)}")

@@ -101,7 +101,10 @@ def test_similar_by_ratings_is_what_a_fan_would_get(movielens):
 
     assert items(found) == items(movielens.recommend(ratings={"858": 5}))
     assert found[0].title == "Godfather: Part II, The (1974)"
-    assert found[0].why == "It goes with Godfather, The (1972)."
+    assert found[0].why == (
+        "It goes with Godfather, The (1972): this is tagged “mafia” too;"
+        " 90 people rated this after it."
+    )
     assert found.table_age >= 0
 
 

@@ -115,7 +115,7 @@ def test_walk(rows):
 
 def test_sharpening(rows, monkeypatch):
     monkeypatch.setattr(walk, "FIRST_STEPS", 1000)
-    edges, raters = walk_edges(rows, 4, 0.5)
+    edges, raters = walk_edges(rows, 4, 0.5 * (1 - 0.5) ** 2)
     indirect = unit(edges @ edges * (edges > 0)) * (0.5 * raters / (raters + 6))[:, None]
 
     found = dense(Walk(span=4, popularity=0.5, sharpen=0.5), rows)

@@ -123,7 +123,7 @@ def test_few_users_keep_the_numbers_in_use_and_some_move_them_little(fitted):
 
 
 def test_numbers_that_do_better_on_validation_stay(series, fitted, monkeypatch):
-    monkeypatch.setattr(taste_fit, "CAUTION", 1e9)
+    monkeypatch.setattr(taste_fit, "CAUTION", 1e13)
 
     assert fit_taste(series, fitted) is fitted
 

@@ -80,7 +80,9 @@ class Walk(TableMethod):
     def learner(self, snapshot: Snapshot) -> Learner:
         raters = snapshot.ratings.matrix.by_item.lengths()
         lines = timelines(snapshot, active_users(snapshot), True)
-        rule = walk_pairing(lines, self.popularity, self.span, WINDOW, STEPS_PER_ITEM)
+        # Sharpening discounts popular items too, since most pairs of steps end at one.
+        discount = self.popularity * (1 - self._sharpening(snapshot)) ** 2
+        rule = walk_pairing(lines, discount, self.span, WINDOW, STEPS_PER_ITEM)
         return lambda items, width: _levelled(pairs(lines, rule, items, width), raters[items])
 
     def _sharpening(self, snapshot: Snapshot) -> float:

@@ -34,7 +34,7 @@ class Taste(NamedTuple):
     regression_for: float = 0.0
     regression_against: float = 0.0
     # Attributes. `agreement` is low where few raters back a pair whose groups differ.
-    rare_links: float = 0.0
+    rare_links: float = 0.15
     groups: float = 1.0
     years: float = 1.0
     agreement: float = 1.0
@@ -62,7 +62,7 @@ class Taste(NamedTuple):
     liking: float = 0.0
     exposure: float = -0.3
 
-    level: float = -0.9
+    level: float = -1.3
 
 
 # Where each kind of number lies in a `Taste`.

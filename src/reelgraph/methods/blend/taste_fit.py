@@ -33,9 +33,9 @@ JUDGES = 5
 # Each step draws this many rivals of a user's hidden items. It goes further than the curvature
 # says, since that is overstated.
 STEPS, DRAWS, STRIDE = 6, 16, 1.5
-# The weight of the starting values, which is divided by the number of users. They hold a number
-# by the variance of its factor, and by LEAST_VARIANCE besides.
-CAUTION = 300_000.0
+# The weight of the starting values, which is divided by the square of the number of users. They
+# hold a number by the variance of its factor, and by LEAST_VARIANCE besides.
+CAUTION = 450_000_000.0
 LEAST_VARIANCE = 0.01
 
 # All numbers are fitted but the last, `level`. The first two go by their logarithms.
@@ -77,7 +77,7 @@ def _improved(trial: "_Trial", users: Array, is_free: Array) -> Floats:
         spread = (drawn - expected[:, None]).reshape(-1, len(point))
         if penalty is None:
             variance = spread.T @ spread / len(spread) + LEAST_VARIANCE * np.eye(len(point))
-            penalty = variance * CAUTION / len(users)
+            penalty = variance * CAUTION / len(users) ** 2
         spread *= np.sqrt(pulls / DRAWS, dtype=np.float32).repeat(DRAWS)[:, None]
         curvature = SHARPNESS**2 * (spread.T @ spread) / STRIDE + penalty
         slope -= penalty @ (point - start)
