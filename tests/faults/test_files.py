@@ -42,7 +42,8 @@ def traces(folder, text=b"secret"):
 
 
 def flip_a_bit(data):
-    return data[:2000] + bytes([data[2000] ^ 1]) + data[2001:]
+    place = min(2000, len(data) // 2)
+    return data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
 
 
 @pytest.mark.parametrize(

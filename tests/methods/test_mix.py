@@ -147,16 +147,13 @@ def test_numbers_are_kept_until_the_graph_has_changed_enough(own_site, site, mon
     assert fitted(own_site).basis.size > first.basis.size
 
 
-def test_lost_numbers_are_fitted_again(own_site):
+def test_damaged_numbers_are_taken_from_the_table(own_site):
     first, cache = fitted(own_site), live_graph(own_site).cache
     (cache.folder / "fitted.numbers").write_bytes(b"damaged")
 
     with reelgraph.connect(live_graph(own_site).store.path) as other:
         assert other.recommend("u1") == own_site.recommend("u1")
-        other.record("u1", "19-0-0", "view", timestamp=START + 20 * DAY)
-        other.refresh()
-        assert fitted(other).mix.trend
-        assert fitted(other).basis != first.basis
+        assert fitted(other) == first
 
 
 def test_a_fit_that_lists_worse_is_not_adopted(site, monkeypatch):

@@ -21,7 +21,7 @@ from reelgraph.snapshot.rows import Rows
 
 # What fills a short list has these shares of the score.
 _BY_CONTENT, _BY_TREND = 0.98, 0.02
-_NO_PRIOR = np.empty((0, 2), np.float32), NO_ITEMS, 1
+_NO_PRIOR = np.empty((0, 2), np.float32), NO_ITEMS
 
 
 class Ranked(NamedTuple):
@@ -144,17 +144,19 @@ def _rank_together(
     lengths = np.fromiter(map(len, items), np.uint32)
     rated = Rows.packed(lengths, np.concatenate(items), np.concatenate(ratings))
     sources, norms = weighing.weigh_each(rated, *map(np.concatenate, (times, strengths)))
-    floors = weak_edge * norms
-    if mixing and weak_edge:
-        floors = np.array([*map(mixing.floor, norms.tolist(), sources.lengths().tolist())])
+    floors, trusts = weak_edge * norms, np.zeros(len(rows))
+    if mixing and len(mixing.prior.order):
+        counts = sources.lengths().tolist()
+        trusts[:] = [mixing.trust(histories[row], n) for row, n in zip(rows, counts, strict=True)]
+        floors = mixing.floor(norms, trusts)
     if mixing and len(mixing.worth):
         for place, row in enumerate(rows):
             mixing.apply_worth(histories[row], sources.columns_of(place), sources.values_of(place))
     left_out = rated._replace(stop=rated.start) if request.include_rated else rated
-    factors, order, usual = mixing.crowd if mixing else _NO_PRIOR
+    factors, order = (mixing.prior.factors, mixing.prior.order) if mixing else _NO_PRIOR
     allowed = request.allowed(snapshot, NO_HISTORY)
     found, scores = best_for_each(
-        sources, floors, table, recent, factors, order, usual, left_out, allowed, ranks, end
+        sources, floors, table, recent, factors, order, trusts, left_out, allowed, ranks, end
     )
     full[rows] = enough = ~np.isnan(scores[:, -1])
     return full, found[enough, request.offset :], scores[enough, request.offset :]

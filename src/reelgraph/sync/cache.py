@@ -59,7 +59,12 @@ class Cache(ABC, Generic[Origin]):
 
     def cached_table(self, projection: Projection, spec: TableSpec) -> Table | None:
         arrays = array_file.load(*self._table_file(projection, spec))
-        return projection.remember(spec, _table_in(arrays)) if arrays else None
+        if not arrays:
+            return None
+        table = _table_in(arrays)
+        if table.numbers and not self.numbers():
+            self._keep(table.numbers)
+        return projection.remember(spec, table)
 
     def table(self, projection: Projection, spec: TableSpec) -> Table:
         """Only those who want this very table wait while it is fitted."""
@@ -67,13 +72,10 @@ class Cache(ABC, Generic[Origin]):
         with self.lock(path.stem):
             if cached := self.cached_table(projection, spec):
                 return cached
-            known = self.numbers()
-            edges, numbers = spec.fit(Snapshot.on(projection), known)
-            text = {"numbers": np.frombuffer(numbers.encode(), np.uint8)}
-            arrays = flatten("table", edges) | text
-            if numbers and numbers != known:
-                self._numbers = numbers
-                self._write(self.folder / _NUMBERS, _CODE_VERSION, text)
+            edges, numbers = spec.fit(Snapshot.on(projection), self.numbers())
+            arrays = flatten("table", edges) | _as_arrays(numbers)
+            if numbers:
+                self._keep(numbers)
             # Nothing is kept for a projection that is gone: it may hold a user deleted since.
             if projection.stamp in self.stamps():
                 with suppress(OSError):
@@ -117,6 +119,10 @@ class Cache(ABC, Generic[Origin]):
                 is_free = not isinstance(error, filelock.Timeout)
             yield is_free
 
+    def _keep(self, numbers: str) -> None:
+        self._numbers = numbers
+        self._write(self.folder / _NUMBERS, _CODE_VERSION, _as_arrays(numbers))
+
     def _table_file(self, projection: Projection, spec: TableSpec) -> tuple[Path, str]:
         name = f"{projection.stamp}.{xxhash.xxh3_64_hexdigest(spec.key.encode())}.table"
         return self.folder / name, f"{_CODE_VERSION} {projection.stamp} {spec.key}"
@@ -137,6 +143,10 @@ class Cache(ABC, Generic[Origin]):
         for path in paths:
             with suppress(OSError):
                 path.unlink()
+
+
+def _as_arrays(numbers: str) -> Arrays:
+    return {"numbers": np.frombuffer(numbers.encode(), np.uint8)}
 
 
 def _table_in(arrays: Arrays) -> Table:

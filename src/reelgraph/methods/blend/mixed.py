@@ -1,20 +1,26 @@
 """The evidence of the default method: one history under a `Mix`."""
 
+from typing import Any
+
 import numpy as np
 
+from reelgraph.domain.records import MAX_TIMESTAMP, NO_TIME
 from reelgraph.methods.again import habits_of
 from reelgraph.methods.blend.mix import MAX_LOG, Mix, Prior, habit_logs
 from reelgraph.methods.evidence import Candidates, Evidence, Part, Spread
-from reelgraph.methods.kernels.scores import any_allowed, clear, mix_up, scratch, trust_in
+from reelgraph.methods.kernels.scores import any_allowed, clear, mix_up, scratch
 from reelgraph.methods.tables import TableEvidence, TableScoring
 from reelgraph.methods.trending import trend_part
 from reelgraph.runtime.compiler import Array, Floats, Indexes, Mask, kernel
 from reelgraph.snapshot import Snapshot
-from reelgraph.snapshot.activity import activity_of
+from reelgraph.snapshot.activity import DAY, activity_of
 from reelgraph.snapshot.history import STRONG, History
 from reelgraph.snapshot.trend import Trend
 
 _FLOOR_GIVEN_UP = 0.9
+# A trend with a half-life of this many days is fitted on users who come back after months. It says
+# little about the next choice of someone who was active within a day.
+_SLOW_TREND, _TRUST_IN_A_VISIT = 64, 0.1
 
 
 class Mixing:
@@ -35,12 +41,21 @@ class Mixing:
         self.taste, self.mix, self.prior, self.now = taste, mix, prior, now
         self.trend, self.follows_trend = Trend.of(snapshot), follows_trend
         self.worth, self.readings = mix.worth_of(snapshot.ratings.types), snapshot.ratings.readings
-        # The arguments of `mix_up`.
-        self.crowd = prior.factors, prior.order, min(mix.usual_sources, taste.weighing.limit)
+        self._enough = min(mix.usual_sources, taste.weighing.limit)
+        self._visit = (
+            max(now, 0) - DAY if self.trend.tally.half_life >= _SLOW_TREND else MAX_TIMESTAMP
+        )
 
-    def floor(self, norm: float, source_count: int) -> float:
+    def trust(self, history: History, source_count: int) -> float:
+        """How far gate and trend count, from 0 to 1: less for a history unlike those of the fit."""
+        if not len(self.prior.order):
+            return 0.0
+        trust = min(source_count / self._enough, 1.0) ** 3
+        is_visiting = self._visit < MAX_TIMESTAMP and _is_visiting(history.times, self._visit)
+        return trust * _TRUST_IN_A_VISIT if is_visiting else trust
+
+    def floor(self, norm: Any, trust: Any) -> Any:
         """As taste's, but lower as far as the trend is trusted, which then does padding's work."""
-        trust = trust_in(source_count, self.crowd[2]) if len(self.prior.order) else 0.0
         return self.taste.weak_edge * norm * (1 - _FLOOR_GIVEN_UP * trust)
 
     def apply_worth(self, history: History, sources: Indexes, weights: Floats) -> None:
@@ -52,6 +67,7 @@ class MixedEvidence(TableEvidence):
 
     _sources: tuple[Indexes, Floats] | None = None
     _repeats: Candidates | None = None
+    _trust = 0.0
 
     def __init__(self, history: History, mixing: Mixing) -> None:
         self.history, self.scoring, self.mixing = history, mixing.taste, mixing
@@ -72,10 +88,9 @@ class MixedEvidence(TableEvidence):
             new, their_scores = self.candidates(others, wanted)
             return np.append(new, items[kept]), np.append(their_scores, scores[kept])
         sources, weights = self._sources or self.weigh()
-        (factors, order, enough), totals = self.mixing.crowd, scratch(len(allowed))
-        return mix_up(
-            sources, weights, *table, *recent, factors, order, enough, allowed, wanted, totals
-        )
+        factors, order = self.mixing.prior.factors, self.mixing.prior.order
+        rest = self._trust, allowed, wanted, scratch(len(allowed))
+        return mix_up(sources, weights, *table, *recent, factors, order, *rest)
 
     def parts(self, item: int) -> list[Part]:
         mixing = self.mixing
@@ -84,13 +99,13 @@ class MixedEvidence(TableEvidence):
             activity = activity_of(self.history, mixing.readings, self.scoring.weighing.neutral)
             habits = habits_of(activity, mixing.now, np.inf)
             return [habits.part(item, score) for score in scores[items == item].tolist()]
-        trust = trust_in(len((self._sources or self.weigh())[0]), mixing.crowd[2])
+        pull, trust = self._pull(), self._trust
         gate, trend = mixing.prior.factors[item].tolist()
         gate, trend = 1 - trust + trust * gate, trust * trend
         parts = [
             Part("taste", *part[1:4], part.contributions * gate) for part in super().parts(item)
         ]
-        if share := trend * self._pull():
+        if share := trend * pull:
             counts, half_life = mixing.trend, mixing.trend.tally.half_life
             parts.append(trend_part(counts, item, half_life, counts.usual[item], share))
         return parts
@@ -100,7 +115,8 @@ class MixedEvidence(TableEvidence):
         sources, weights, norm = self.scoring.weighing.weigh(self.history)
         if len(self.mixing.worth):
             self.mixing.apply_worth(self.history, sources, weights)
-        self._floor, self._sources = self.mixing.floor(norm, len(sources)), (sources, weights)
+        self._trust = self.mixing.trust(self.history, len(sources))
+        self._floor, self._sources = self.mixing.floor(norm, self._trust), (sources, weights)
         return self._sources
 
     def _pull(self) -> float:
@@ -121,6 +137,15 @@ class MixedEvidence(TableEvidence):
         habits = np.exp(np.minimum(logs @ mixing.mix.habit, MAX_LOG))
         self._repeats = items, self._pull() * mixing.prior.again[items] * habits
         return self._repeats
+
+
+@kernel
+def _is_visiting(times: Array, since: int) -> bool:
+    """Whether a history has a time after `since`, or none at all, as a visitor's ratings do."""
+    newest = NO_TIME
+    for time in times:
+        newest = max(newest, time)
+    return bool(newest > since or newest == NO_TIME)
 
 
 @kernel

@@ -66,7 +66,7 @@ def mix_up(
     recent_value: Array,
     factors: Array,
     order: Indexes,
-    enough: int,
+    trust: float,
     allowed: Mask,
     wanted: int,
     totals: Floats,
@@ -75,14 +75,13 @@ def mix_up(
 
     Items that cannot be among the `wanted` best may be left out. `order` runs from the largest
     second factor down. With no factors, it is the sum alone.
-    With fewer sources than `enough`, the factors go towards 1 and 0.
+    As `trust` falls from 1 to 0, the factors go towards 1 and 0.
     """
     recent = recent_start, recent_stop, recent_column, recent_value
     reach = _reach(sources, start, stop, column, value) + _reach(sources, *recent)
     items, pull = np.empty(min(reach, len(allowed)) + 1, np.uint32), 0.0
     count = _accumulate(sources, weights, start, stop, column, value, None, totals, items, 0)
     count = _accumulate(sources, weights, *recent, None, totals, items, count)
-    trust = trust_in(len(sources), enough)
     for weight in weights:
         pull += trust * max(weight, 0.0)
     # An item scores at least its second term, unless dislikes lead to it. So the first `wanted`
@@ -107,12 +106,6 @@ def mix_up(
         mixed[kept], scores[kept] = item, total
         kept += np.uint64(allowed[item] & (total >= bar))
     return mixed[:kept], scores[:kept]
-
-
-@kernel
-def trust_in(source_count: int, enough: int) -> float:
-    """How far the factors of `mix_up` count, from 0 to 1."""
-    return min(source_count / enough, 1.0) ** 3
 
 
 @kernel
@@ -267,7 +260,7 @@ def best_for_each(
     recent: Rows,
     factors: Array,
     order: Indexes,
-    enough: int,
+    trusts: Floats,
     left_out: Rows,
     allowed: Mask,
     ranks: Floats,
@@ -286,7 +279,7 @@ def best_for_each(
         rated = left_out.column[left_out.start[row] : left_out.stop[row]]
         clear(mine, rated)
         reached, sums = mix_up(
-            origins, weights, *edges, factors, order, enough, mine, count, totals
+            origins, weights, *edges, factors, order, trusts[row], mine, count, totals
         )
         reached, sums = best(reached, sums, ranks, count, 1.0, floors[row])
         for place in range(len(reached)):
