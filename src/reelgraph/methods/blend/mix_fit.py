@@ -339,7 +339,7 @@ def _minimized(
 
     def penalized(point: Floats) -> tuple[float, Floats]:
         (value, slope), pull = loss(point), cautions * (point - start)
-        return value + pull @ (point - start) / 2, slope + pull
+        return value + float(pull @ (point - start)) / 2, slope + pull
 
     options: Any = {"maxiter": STEPS, "ftol": 1e-6, "maxcor": 20}
     guess = start if guess is None else guess
