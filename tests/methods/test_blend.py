@@ -50,7 +50,7 @@ def test_three_pixar_films_bring_more_of_their_kind(movielens):
 def test_three_new_ratings_stand_out_of_hundreds(movielens, tmp_path):
     movielens.backup(tmp_path / "copy.db")
     with reelgraph.connect(tmp_path / "copy.db") as graph:
-        before = graph.recommend("1", 5)
+        before = graph.recommend("1", 5, trend=0)
         for day, nolan in enumerate(("79132", "58559", "109487")):
             graph.rate("1", nolan, 5, timestamp=1_600_000_000 + day * 86_400)
 
@@ -82,14 +82,16 @@ def fans_of(*seen):
 def test_content_settles_what_ratings_leave_equal(tmp_path, tables):
     with graph_of(tmp_path / "g.db", ratings=fans_of("seen", "a", "z"), **tables) as graph:
         assert items(graph.recommend(ratings={"seen": 5})) == ["z", "a"]
-        assert items(graph.recommend(ratings={"seen": 5}, content=0)) == ["a", "z"]
+    with graph_of(tmp_path / "plain.db", ratings=fans_of("seen", "a", "z")) as graph:
+        assert items(graph.recommend(ratings={"seen": 5})) == ["a", "z"]
 
 
 def test_a_newcomer_is_not_held_to_an_old_items_count(tmp_path):
     ratings = [(f"u{n}", item, 5, n) for n in range(20) for item in ("seen", "az"[n >= 11])]
     with graph_of(tmp_path / "g.db", ratings=ratings) as graph:
         assert items(graph.recommend(ratings={"seen": 5})) == ["z", "a"]
-        assert items(graph.recommend(ratings={"seen": 5}, freshness=0)) == ["a", "z"]
+    with graph_of(tmp_path / "undated.db", ratings=[row[:3] for row in ratings]) as graph:
+        assert items(graph.recommend(ratings={"seen": 5})) == ["a", "z"]
 
 
 def test_an_unrated_item_is_reached_through_its_director(tmp_path):
@@ -139,7 +141,7 @@ def test_plain_interactions_are_enough(tmp_path):
 
     assert [(record.item, record.why) for record in found] == [
         ("b", "Because you chose a."),
-        ("c", "Popular: 1 user rated it."),
+        ("c", "1 person chose it."),
     ]
 
 

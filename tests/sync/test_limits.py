@@ -50,13 +50,13 @@ def patiently(graph, **keywords):
 
 def test_a_large_graph_is_never_projected_or_fitted_in_the_worker(serve, tmp_path, monkeypatch):
     monkeypatch.setattr(refresher, "SMALL_RATINGS", 0)
-    monkeypatch.setattr(Blend, "learner", lambda *_: pytest.fail("fitted in the worker"))
+    monkeypatch.setattr(Blend, "learn", lambda *_: pytest.fail("fitted in the worker"))
     monkeypatch.setattr(LocalCache, "build", lambda _: pytest.fail("projected in the worker"))
     (table,) = tmp_path.rglob("*.table")
     table.unlink()
     graph = serve()
 
-    assert patiently(graph, popularity=0.5)
+    assert patiently(graph, top=50)
     graph.rate("secret person", "i1", 5)
     graph.delete_user("secret person")
 
@@ -89,7 +89,7 @@ def test_clients_tables_neither_push_out_the_defaults_nor_are_kept_up(serve, oth
 
 
 def test_fits_are_bounded_shared_and_dropped_when_nobody_waits(serve, monkeypatch):
-    served, held = serve(pending_fits=2), Latch.on(monkeypatch, Blend, "learner")
+    served, held = serve(pending_fits=2), Latch.on(monkeypatch, Blend, "learn")
     running, sharing, queued = (pending(served, top=top) for top in (5, 5, 6))
     assert held.reached.wait(120)
 
@@ -124,7 +124,7 @@ def test_past_the_limit_only_the_defaults_table_is_served(serve, other):
     assert patiently(served, method="item-knn")
     other.rate("new", "i1", 5)
     other.refresh()
-    for keywords in ({"method": "item-knn"}, {"popularity": 0.5}):
+    for keywords in ({"method": "item-knn"}, {"top": 50}):
         with pytest.raises(reelgraph.InputError, match="make it the default"):
             served.recommend("u1", **keywords)
     for keywords in ({"method": "blend"}, {"half_life": 1}, {"method": "pearson"}):

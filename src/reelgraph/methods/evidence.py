@@ -11,12 +11,14 @@ from reelgraph.snapshot.rows import Rows
 
 # What a source is, and what its weight means: users have a correlation or a distance, my items
 # have paths or a likeness to the item, features are shared with it, and popularity has no source.
-# Nor have a trend and a repeat, which have a number of days as their weight and a count as value.
+# Taste is a likeness that comes from people who have both items, or from a link that both have.
+# A trend and a repeat have a number of days as their weight, and a count as their value.
 Relation: TypeAlias = Literal[
     "correlation",
     "distance",
     "paths",
     "likeness",
+    "taste",
     "feature",
     "popularity",
     "trend",
@@ -86,6 +88,10 @@ class Evidence:
         """A score under this is too weak to outrank an item that resembles the user's own."""
         return 0.0
 
+    def follows_trend(self) -> bool:
+        """Whether what is popular just now may fill the list, or only what always was."""
+        return True
+
     def candidates(self, allowed: Mask, wanted: int) -> Candidates:
         """The allowed items that have a score. May omit all but the `wanted` best."""
         _, sources, weights, edges, levels = self.spread
@@ -145,8 +151,10 @@ class _Sum(Evidence):
     def parts(self, item: int) -> list[Part]:
         by_relation: dict[Relation, Part] = {}
         for part in (part for term in self._terms for part in term.parts(item)):
-            known = by_relation.get(part.relation)
-            by_relation[part.relation] = _joined(known, part) if known else part
+            # The sources of both are my items.
+            key = "likeness" if part.relation == "taste" else part.relation
+            known = by_relation.get(key)
+            by_relation[key] = _joined(known, part) if known else part
         return list(by_relation.values())
 
 

@@ -19,7 +19,7 @@ from reelgraph.domain.limits import Limits
 from reelgraph.domain.records import Settings
 from reelgraph.runtime.background import Child, Task
 from reelgraph.runtime.forks import without_fork
-from reelgraph.snapshot import Projection, Snapshot, TableSpec
+from reelgraph.snapshot import Projection, Snapshot, Table, TableSpec
 from reelgraph.snapshot.rows import Rows
 from reelgraph.sync.cache import Cache, Origin
 
@@ -243,7 +243,7 @@ class Refresher:
             if spec.key not in snapshot.projection.tables:
                 self._fit(snapshot.projection, spec, self._child)
 
-    def _fetch(self, projection: Projection, spec: TableSpec) -> Rows:
+    def _fetch(self, projection: Projection, spec: TableSpec) -> Table:
         if spec.is_deferred:
             self._deferred = self._deferred | {spec}
         if not self._limits:
@@ -252,7 +252,7 @@ class Refresher:
             return table
         raise self._queue(projection, spec, self._limits.pending_fits)
 
-    def _fit(self, projection: Projection, spec: TableSpec, child: Child) -> Rows:
+    def _fit(self, projection: Projection, spec: TableSpec, child: Child) -> Table:
         cache = self._graph.cache
         with without_fork():
             if table := cache.cached_table(projection, spec):

@@ -11,9 +11,8 @@ from reelgraph.methods.evidence import Candidates, Evidence, Part, Relation
 from reelgraph.methods.options import option
 from reelgraph.methods.prediction.model import Rater, RatingModel
 from reelgraph.runtime.compiler import Floats, Mask
-from reelgraph.snapshot import Snapshot, TableSpec
+from reelgraph.snapshot import Snapshot, Table, TableSpec
 from reelgraph.snapshot.history import History
-from reelgraph.snapshot.rows import Rows
 
 NO_RATINGS = (
     "This graph has no ratings, so none can be predicted: events tell what people chose, and not"
@@ -29,10 +28,10 @@ MEAN_PRIOR = 3
 LEAST_MET = 0.03
 
 
-def _fit(snapshot: Snapshot) -> Rows:
+def _fit(snapshot: Snapshot, _: str) -> Table:
     from reelgraph.methods.prediction.fit import fit_model
 
-    return fit_model(snapshot).as_rows()
+    return Table(fit_model(snapshot).as_rows())
 
 
 MODEL = TableSpec("rating model", _fit, is_deferred=True)
