@@ -190,6 +190,13 @@ def test_again_lists_what_is_due_first(counted):
         assert [each.contribution for each in record.reasons] == [record.score]
 
 
+def test_a_liked_item_comes_again_though_its_purchase_was_returned(counted):
+    events = ("view", None), ("purchase", 1), ("return", 1), ("rating", 5)
+    shop = counted([("ann", "hat", *event, ago(0) + n) for n, event in enumerate(events)])
+
+    assert shop.recommend("ann", method="again", why=True)[0].why == "You chose this once."
+
+
 def test_again_leaves_out_what_was_dismissed_or_filtered(counted):
     shop = counted(habit("tea", 7, 3, 7) + habit("jam", 7, 3, 7) + habit("oil", 7, 3, 7))
     shop.record("ann", "jam", "dismiss")

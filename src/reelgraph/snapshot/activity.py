@@ -92,8 +92,12 @@ def _activity(
             if is_rated or count == start:
                 moments[count], is_main[count] = times[entry], count == start
                 count += 1
+            # If the strongest events were all undone, what is left takes their place.
+            has_main = False
             for place in range(start, count):
-                found[place] = item
+                has_main |= is_main[place]
+            for place in range(start, count):
+                found[place], is_main[place] = item, is_main[place] or not has_main
                 if moments[place] > latest:
                     moments[place] = NO_TIME
             if count > start + 1:
