@@ -192,3 +192,10 @@ def test_a_rule_outlives_the_last_value_of_its_attribute(tmp_path, withdraw):
         assert items(graph.recommend(history=[], among=["mug", "cup"], where="discount>5")) == [
             "cup"
         ]
+
+
+def test_a_new_item_that_a_rule_asks_for_is_listed(graph):
+    graph.record("ann", "mug")
+    graph.add_item("new", attributes={"brand": "Neu"})
+    (found,) = graph.recommend("ann", where="brand=Neu")
+    assert (found.item, found.score, found.fallback) == ("new", 0, True)

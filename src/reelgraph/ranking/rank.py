@@ -69,7 +69,11 @@ def rank(
     is_short = len(items) < wanted
     if (may_pad and is_short) or (request.is_complete and (is_short or above < 0)):
         filled = Padded(snapshot, history, evidence, pad) if may_pad else evidence
-        filled = _Complete(filled, allowed) if request.is_complete else filled
+        if request.is_complete:
+            filled = _Complete(filled, allowed)
+        elif pad and request.has_conditions:
+            # What a rule asks for is listed even if it is new, but not if it is spoken against.
+            filled = _Complete(filled, allowed, above=-2 / PRECISION)
         is_fallback = cast("Padded | _Complete", filled).is_fallback
         boosted = filled * factors if request.boost else filled
         items, scores = best(
@@ -226,8 +230,8 @@ class Padded(Evidence):
 class _Complete(Evidence):
     """Every allowed item. One with no evidence scores 0, and is marked in `is_fallback`."""
 
-    def __init__(self, evidence: Evidence, allowed: Mask) -> None:
-        self._evidence, self.lowest_first = evidence, evidence.lowest_first
+    def __init__(self, evidence: Evidence, allowed: Mask, above: float = -np.inf) -> None:
+        self._evidence, self.lowest_first, self.above = evidence, evidence.lowest_first, above
         items, scores = evidence.candidates(allowed, len(allowed))
         self._scores, self._has_none = np.zeros(len(allowed)), np.ones(len(allowed), np.bool_)
         self._scores[items], self._has_none[items] = scores, False

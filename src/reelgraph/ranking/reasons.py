@@ -213,7 +213,7 @@ def _summary(
     score: float,
 ) -> str:
     if not reasons:
-        return "Nothing in your history leads to it."
+        return f"Nothing{' in your history' * bool(len(history.items))} leads to it."
     if parts[0].relation == "standing":
         return rating_summary(snapshot, parts)
     leading = [reason for reason in reasons if reason.contribution * score >= 0] or reasons

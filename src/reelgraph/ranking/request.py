@@ -152,6 +152,10 @@ class Request(NamedTuple):
     is_complete: bool = False
 
     @property
+    def has_conditions(self) -> bool:
+        return any(name == "where" for name, _ in self.filters)
+
+    @property
     def has_personal_filter(self) -> bool:
         return any(name in PERSONAL for name, _ in self.filters)
 
