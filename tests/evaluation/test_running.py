@@ -37,7 +37,8 @@ def test_it_scores_what_a_database_of_the_training_data_recommends(graph, tmp_pa
     split = last_n(dataset(ratings=two_tastes()), 3)
     truth = Truth.of(split)
     with graph_of(tmp_path / "train.db", ratings=split.train.ratings.rows()) as trained:
-        lists = {user: items(trained.recommend(user, method=method)) for user in truth.user_ids}
+        asked = {"method": method} if method else {"trend": 0}  # as on any split of users' pasts
+        lists = {user: items(trained.recommend(user, **asked)) for user in truth.user_ids}
     expected = truth.per_user(truth.encode(lists))["ndcg"].mean()
     found = graph.evaluate(method, split="last-3")
     assert found.score(method or "default").value == pytest.approx(expected)

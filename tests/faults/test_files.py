@@ -215,10 +215,10 @@ def test_a_new_database_is_private_with_all_that_is_made_from_it(db, tmp_path):
 
 def test_a_newer_format_is_refused_untouched(db):
     with closing(sqlite3.connect(db)) as raw:
-        raw.execute("PRAGMA user_version=2")
+        raw.execute("PRAGMA user_version=3")
     before = db.read_bytes()
 
-    with pytest.raises(reelgraph.StoreError, match=r"format 2.*Upgrade"):
+    with pytest.raises(reelgraph.StoreError, match=r"format 3.*Upgrade"):
         reelgraph.connect(db)
 
     assert db.read_bytes() == before
@@ -233,7 +233,7 @@ def test_a_damaged_database_is_named(db):
 
 
 @pytest.mark.filterwarnings("ignore:Restoring brings back")
-@pytest.mark.parametrize("part", ["log", "sqlite_autoindex_users_1"])
+@pytest.mark.parametrize("part", ["log_2", "sqlite_autoindex_users_1"])
 def test_a_damaged_database_can_be_restored(db, tmp_path, part):
     with reelgraph.connect(db) as graph:
         graph.backup(tmp_path / "backup.db")

@@ -4,6 +4,7 @@
 a fit of its own, and `fitted` is the record of both.
 """
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import ClassVar, cast
 
@@ -101,9 +102,18 @@ def _prior(snapshot: Snapshot, mix: Mix) -> Prior:
     return Prior.of(mix, tally.faded, tally.people)
 
 
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """The fits make many small products. BLAS's idle threads would spin, and slow the kernels."""
+    import scipy.optimize  # noqa: F401  # Only a BLAS that is loaded can be limited.
+    from threadpoolctl import threadpool_limits
+
+    return cast(AbstractContextManager[object], threadpool_limits(1, "blas"))
+
+
 def _refitted(snapshot: Snapshot, in_use: Fitted) -> tuple[Fitted, Rows]:
     """The numbers are those of the usual options, so that every table can share them."""
-    fitted = in_use._replace(taste=fit_taste(snapshot, in_use.taste))
+    with _one_blas_thread():
+        fitted = in_use._replace(taste=fit_taste(snapshot, in_use.taste))
     table, usual = taste_table(snapshot, fitted.taste), Blend()
     taste = usual._taste(snapshot, table, fitted)
 
@@ -113,6 +123,7 @@ def _refitted(snapshot: Snapshot, in_use: Fitted) -> tuple[Fitted, Rows]:
             wanted[taste.weighing.weigh(history)[0]] = True
         return taste_table(earlier, fitted.taste, wanted=wanted)
 
-    mix = fit_mix(snapshot, windows_of(snapshot, table, learn), taste, in_use.mix)
+    with _one_blas_thread():
+        mix = fit_mix(snapshot, windows_of(snapshot, table, learn), taste, in_use.mix)
     shares = shares_of(snapshot, usual._mixing(snapshot, taste, mix, _prior(snapshot, mix)))
     return Fitted(fitted.taste, mix, Basis.of(snapshot), shares), table
