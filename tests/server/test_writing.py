@@ -78,6 +78,7 @@ def test_any_id_works_in_every_route(http, graph, name):
         url = path.format(user=part, item=part, other=part, relation="brand", name=part)
         url += "?method=paths" if path.endswith("}/cypher") else ""
         url += f"?item={part}" if path.endswith("/predictions") and url != path else ""
+        url += f"?user={part}&user=1" if path == "/api/explanations/{item}" else ""
         if url != path and "get" in operations:
             assert http.get(url).status_code == 200, url
         elif url != path and "post" in operations and "uploads" not in path:
