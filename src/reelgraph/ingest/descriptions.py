@@ -39,12 +39,13 @@ def add_item(
             "item",
         )
     checks.optional_text(described["title"], "title")
-    is_whole = replace and given is not None
-    dropped = (
-        dict.fromkeys(catalogue.attributes_of(index)) if is_whole and index is not None else {}
-    )
-    changes = update_items(snapshot, [{**dropped, **described, "item": item, "attributes": given}])
-    return [c._replace(is_whole=is_whole) if isinstance(c, PutItem) else c for c in changes]
+    changes = update_items(snapshot, [{**described, "item": item, "attributes": given}])
+    if not replace or given is None or index is None:
+        return changes
+    # The store decides what a whole description withdraws, since it knows what is not ours.
+    columns = catalogue.attributes_of(index).keys() & catalogue.columns.keys()
+    kept = [Configure(*entry) for entry in profile.remembered(snapshot.settings, columns).items()]
+    return [*kept, *(c._replace(is_whole=True) if isinstance(c, PutItem) else c for c in changes)]
 
 
 def update_items(snapshot: Snapshot, rows: Sequence[Any]) -> list[Change]:
