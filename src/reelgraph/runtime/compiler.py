@@ -68,7 +68,7 @@ class _CompileNotice(event.Listener):
         if not self.said and started.data["dispatcher"].__module__.startswith("reelgraph."):
             self.said = True
             logging.getLogger("reelgraph").warning(
-                "Compiling kernels for this machine. That takes a few seconds, and only once."
+                "Compiling kernels for this machine. That can take a minute, and only once."
             )
 
     def on_end(self, ended: Any) -> None:
