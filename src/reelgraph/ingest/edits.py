@@ -63,10 +63,8 @@ def unrate(snapshot: Snapshot, history: History, user: str, item: str) -> list[C
 
 
 def forget(snapshot: Snapshot, history: History, user: str, item: str, event: object) -> Forget:
-    kind, held = (
-        None if event is None else events.event_type(event),
-        _types_held(snapshot, history, item),
-    )
+    kind = None if event is None else events.event_type(event)
+    held = _types_held(snapshot, history, item)
     if not held or kind not in {*held, None}:
         others = f" They have: {', '.join(sorted(held))}." if held else ""
         what = "event" if kind is None else f"event {kind!r}"

@@ -142,8 +142,8 @@ def explain_item(
     if problem := method.why_unable(snapshot):
         raise InputError(problem, "method")
     item, evidence = snapshot.item_index(as_id(item_id, "item")), method.evidence(snapshot, history)
-    score, is_fallback = sum(part.contributions.sum() for part in evidence.parts(item)), False
-    if (pad or evidence.floor()) and score <= evidence.floor():
+    floor, is_fallback = evidence.floor(), False
+    if (pad or floor) and sum(part.contributions.sum() for part in evidence.parts(item)) <= floor:
         padded = Padded(snapshot, history, evidence, pad)
         evidence, is_fallback = padded, bool(padded.is_fallback[item])
     if boost is not None:

@@ -89,18 +89,18 @@ def _apply(snapshot: Snapshot, change: Change) -> Snapshot:
             snapshot = _with_edits(snapshot, dict.fromkeys(ratings.users_with(index), removal))
             return replace(snapshot, catalogue=catalogue.without(index), is_stale=True)
         case Configure(name, value):
-            return _configured(snapshot, {name: value})
+            return _configured(snapshot, name, value)
     return snapshot
 
 
-def _configured(old: Snapshot, entries: Mapping[str, object]) -> Snapshot:
+def _configured(old: Snapshot, name: str, value: object) -> Snapshot:
     """A setting that reads stored data anew takes full effect with the next projection."""
-    settings, catalogue = old.settings.updated(entries), old.catalogue
+    settings, catalogue = old.settings.updated({name: value}), old.catalogue
     relations = relations_of(settings)
     catalogue = replace(catalogue, links=catalogue.links.with_relations(relations))
     new = _with_readings(replace(old, settings=settings, catalogue=catalogue), old.ratings.types)
     is_stale = (
-        ("scale" in entries and (settings.scale or FIVE_STARS) != old.scale)
+        (name == "scale" and (settings.scale or FIVE_STARS) != old.scale)
         or (new.ratings.readings != old.ratings.readings).any()
         or catalogue.columns.keys() & relations.keys()
         or catalogue.links.kind_named.keys() - relations.keys()
